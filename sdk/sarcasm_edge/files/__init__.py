@@ -1,0 +1,19 @@
+"""Reading and writing users' files: text, CSV, TSV, JSON, JSON Lines and XLSX."""
+
+from sarcasm_edge.files.atomic import atomic_path
+from sarcasm_edge.files.formats import format_for
+from sarcasm_edge.files.labels import read_labelled
+from sarcasm_edge.files.reader import open_rows
+from sarcasm_edge.files.results import ResultWriter, open_results
+from sarcasm_edge.files.table import Row, Table
+
+__all__ = [
+    "ResultWriter",
+    "Row",
+    "Table",
+    "atomic_path",
+    "format_for",
+    "open_results",
+    "open_rows",
+    "read_labelled",
+]

@@ -1,0 +1,140 @@
+"""Writing each row with its verdict."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any, Protocol
+
+from sarcasm_edge.files.atomic import atomic_path
+from sarcasm_edge.files.columns import fold
+from sarcasm_edge.files.formats import FORMATS, StrPath
+from sarcasm_edge.files.table import Row, as_text
+from sarcasm_runtime.errors import InputError
+
+_VERDICT_COLUMNS = ("label", "score", "stage", "reason")
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_NUMBER = re.compile(r"\s*[+-][\d.,\s]*([eE][+-]?\d+)?%?")
+# Legal in a JSON string, but str.splitlines and its like would break the line there.
+_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
+
+
+class ResultWriter(Protocol):
+    def write(self, row: Row, verdict: dict[str, Any]) -> None:
+        """Add one row; `verdict` is a `Verdict.to_dict()`."""
+
+
+@contextmanager
+def open_results(
+    target: StrPath | None, format: str, columns: list[str], *, protect: Iterable[StrPath] = ()
+) -> Iterator[ResultWriter]:
+    """Write results to `target`, which appears only on success, or to standard output for None.
+
+    `columns` are the input's own, and `protect` lists the files that must not be overwritten.
+    """
+    name = "standard output" if target is None else str(target)
+    if format not in FORMATS:
+        raise InputError(f"{name}: unknown format {format!r}. Use one of: {', '.join(FORMATS)}.")
+    with ExitStack() as stack:
+        path = None if target is None else stack.enter_context(atomic_path(target, protect=protect))
+        if format == "xlsx":
+            if path is None:
+                raise InputError(f"{name}: cannot take a workbook. Pass --output FILE.xlsx.")
+            from sarcasm_edge.files.xlsx_writer import open_sheet
+
+            yield _TableWriter(stack.enter_context(open_sheet(path, name)), columns, name)
+            return
+        output = _Output(None if path is None else stack.enter_context(path.open("wb")))
+        if format in ("csv", "tsv"):
+            if path is not None:
+                # Without the mark, Excel reads UTF-8 as the local code page.
+                output.write("\ufeff")
+            table = csv.writer(
+                output, delimiter="\t" if format == "tsv" else ",", lineterminator="\r\n"
+            )
+            yield _TableWriter(lambda values: table.writerow(map(_inert, values)), columns, name)
+        else:
+            writer = _JsonWriter(output, array=format == "json")
+            yield writer
+            writer.finish()
+        output.flush()
+
+
+class _Output:
+    """UTF-8 to a file or to standard output, whose own encoding follows the locale."""
+
+    def __init__(self, file: IO[bytes] | None) -> None:
+        self.live = file is None
+        if self.live:
+            if sys.stdout is None:
+                raise InputError("standard output: is not available. Pass --output FILE.")
+            sys.stdout.flush()
+        self._binary = file or getattr(sys.stdout, "buffer", None)
+        self.flush = (self._binary or sys.stdout).flush
+
+    def write(self, text: str) -> None:
+        # A lone surrogate becomes \udXXX, which in JSON is that very character's escape.
+        data = text.encode("utf-8", "backslashreplace")
+        if self._binary is None:
+            sys.stdout.write(data.decode())
+        else:
+            self._binary.write(data)
+
+
+class _JsonWriter:
+    def __init__(self, output: _Output, *, array: bool) -> None:
+        self._output = output
+        self._array = array
+        self._started = False
+
+    def write(self, row: Row, verdict: dict[str, Any]) -> None:
+        record = {**verdict, "text": row.text}
+        if row.cells is not None:
+            record["row"] = row.cells
+        line = _LINE_BREAK.sub(lambda mark: f"\\u{ord(mark[0]):04x}", _ENCODER.encode(record))
+        if self._array:
+            self._output.write((",\n" if self._started else "[\n") + line)
+            self._started = True
+        else:
+            self._output.write(line + "\n")
+            if self._output.live:
+                self._output.flush()
+
+    def finish(self) -> None:
+        if self._array:
+            self._output.write("\n]\n" if self._started else "[]\n")
+
+
+class _TableWriter:
+    def __init__(self, append: Callable[[list[Any]], Any], columns: list[str], name: str) -> None:
+        self._append = append
+        self._columns = dict.fromkeys(columns or ["text"])
+        self._name = name
+        taken = {fold(column) for column in self._columns}
+        header = list(self._columns)
+        for column in _VERDICT_COLUMNS:
+            while fold(column) in taken:
+                column = f"sarcasm_{column}"
+            header.append(column)
+        append(header)
+
+    def write(self, row: Row, verdict: dict[str, Any]) -> None:
+        cells = {"text": row.text} if row.cells is None else row.cells
+        for key, value in cells.items():
+            if key not in self._columns and as_text(value):
+                raise InputError(
+                    f"{self._name}: row {row.number} of the input has a value in {key!r}, which "
+                    "its first rows lack. Name that column there, or use --format jsonl."
+                )
+        values = [*map(cells.get, self._columns), *map(verdict.get, _VERDICT_COLUMNS)]
+        self._append([_ENCODER.encode(v) if isinstance(v, dict | list) else v for v in values])
+
+
+def _inert(value: Any) -> Any:
+    """Keep a spreadsheet from running a cell as a formula."""
+    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value
