@@ -101,9 +101,7 @@ def test_column_picks_the_key_and_makes_a_txt_file_a_table(save):
 def test_columns_numbers_and_progress(save):
     with open_rows(save("a.csv", "Title\n\n,text,x,x\n0, hi ,a,b\n")) as table:
         assert table.columns == ["column 1", "text", "x", "x (2)"]
-        assert list(table) == [
-            Row("hi", {"column 1": "0", "text": " hi ", "x": "a", "x (2)": "b"}, 4)
-        ]
+        assert list(table) == [Row("hi", {"column 1": "0", "text": " hi ", "x": "a", "x (2)": "b"}, 4)]
     path = save("a.jsonl", '{"text": "a"}\r\n' * 20_000 + '{"text": "b", "late": 1}')
     with open_rows(path) as table:
         assert table.columns == ["text", "late"]

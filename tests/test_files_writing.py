@@ -93,8 +93,7 @@ def test_round_trip(tmp_path, format):
 
     for _ in range(8):
         records = [
-            {"id": f"{i:03}", "text": value(), "note": "n" + value()}
-            for i in range(rng.randint(1, 70))
+            {"id": f"{i:03}", "text": value(), "note": "n" + value()} for i in range(rng.randint(1, 70))
         ]
         with open_rows(write(tmp_path / f"a.{format}", *records)) as table:
             found = list(table)

@@ -52,9 +52,7 @@ class Text:
 
 
 def _mend(text: str) -> str:
-    return _STRAY_BYTE.sub(
-        lambda stray: bytes([ord(stray[0]) & 0xFF]).decode("cp1252", "replace"), text
-    )
+    return _STRAY_BYTE.sub(lambda stray: bytes([ord(stray[0]) & 0xFF]).decode("cp1252", "replace"), text)
 
 
 def _refuse_binary(head: bytes) -> None:
@@ -62,6 +60,5 @@ def _refuse_binary(head: bytes) -> None:
     # A few control characters are normal: terminal logs and fixed-width exports have them.
     if kind or len(_CONTROLS.findall(head)) > 2 + len(head) / 25 or bytes(256) in head:
         raise InputError(
-            f"is {kind or 'a binary file'}, not text. "
-            "Save its contents as .xlsx, .csv or plain text."
+            f"is {kind or 'a binary file'}, not text. Save its contents as .xlsx, .csv or plain text."
         )

@@ -111,9 +111,7 @@ def survey(records: Iterable[Record], column: str | None) -> tuple[list[str], st
         if len(keys) > MAX_COLUMNS:
             raise too_wide(f"line {line}")
         if len(sample) < SAMPLE_ROWS:
-            sample.append(
-                {k: v[:200] if isinstance(v, str | list) else v for k, v in record.items()}
-            )
+            sample.append({k: v[:200] if isinstance(v, str | list) else v for k, v in record.items()})
     if not sample:
         return [], ""
     if len(sample) == 1:
@@ -154,6 +152,4 @@ def _refuse_wrapper(record: dict[str, Any], column: str | None) -> None:
         return
     for key, value in record.items():
         if isinstance(value, list) and value and (len(record) == 1 or isinstance(value[0], dict)):
-            raise InputError(
-                f"keeps its rows inside {key!r}. Save that list alone, as the whole file."
-            )
+            raise InputError(f"keeps its rows inside {key!r}. Save that list alone, as the whole file.")

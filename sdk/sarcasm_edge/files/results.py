@@ -52,9 +52,7 @@ def open_results(
             if path is not None:
                 # Without the mark, Excel reads UTF-8 as the local code page.
                 output.write("\ufeff")
-            table = csv.writer(
-                output, delimiter="\t" if format == "tsv" else ",", lineterminator="\r\n"
-            )
+            table = csv.writer(output, delimiter="\t" if format == "tsv" else ",", lineterminator="\r\n")
             yield _TableWriter(lambda values: table.writerow(map(_inert, values)), columns, name)
         else:
             writer = _JsonWriter(output, array=format == "json")

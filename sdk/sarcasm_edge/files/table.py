@@ -56,8 +56,7 @@ def naming(name: str) -> Iterator[None]:
         raise InputError(f"{name}: {error}") from None
     except OSError as error:
         raise InputError(
-            f"{name}: cannot be read ({error.strerror or error}). "
-            "Check the path and its permissions."
+            f"{name}: cannot be read ({error.strerror or error}). Check the path and its permissions."
         ) from error
 
 

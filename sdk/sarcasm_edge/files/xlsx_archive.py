@@ -43,8 +43,7 @@ class Archive:
         # zipfile never unpacks more than a part declares, so the declared sizes can be trusted.
         parts = archive.infolist()
         if sum(part.file_size for part in parts) > MAX_UNPACKED or any(
-            part.file_size > max(RATIO_APPLIES_FROM, MAX_RATIO * part.compress_size)
-            for part in parts
+            part.file_size > max(RATIO_APPLIES_FROM, MAX_RATIO * part.compress_size) for part in parts
         ):
             raise InputError(
                 f"unpacks to more than the limit of {MAX_RATIO} times its size or "

@@ -27,8 +27,7 @@ def open_sheet(path: Path, name: str) -> Iterator[Callable[[list[Any]], None]]:
 
     def over(number: int, limit: str) -> InputError:
         return InputError(
-            f"{name}: row {number} is over the XLSX limit of {limit}. "
-            "Write a .csv or .jsonl file instead."
+            f"{name}: row {number} is over the XLSX limit of {limit}. Write a .csv or .jsonl file instead."
         )
 
     def cell(value: Any, number: int) -> Any:

@@ -1,0 +1,1 @@
+"""The published methods, run as their authors describe them."""

@@ -1,0 +1,197 @@
+"""Build a bundle from a recipe. Each slow step keeps its result in the workspace."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from sarcasm_export import mixture, parity, readings
+from sarcasm_export.corpora import spans, treebanks
+from sarcasm_export.corpora.catalogue import Library, missing
+from sarcasm_export.corpora.example import Example, identity, share
+from sarcasm_export.draft import Draft, check_output, drafting
+from sarcasm_export.fitting import (
+    language,
+    lexicons,
+    markers,
+    pos,
+    scales,
+    semigraph,
+    structure,
+    vectors,
+)
+from sarcasm_export.fitting.regression import balanced
+from sarcasm_export.neural import checkpoints, graphs, paraphrases, schooling, tagging, training
+from sarcasm_export.progress import say
+from sarcasm_export.recipe import Recipe
+from sarcasm_export.workspace import Workspace
+from sarcasm_runtime.errors import InputError
+from sarcasm_runtime.normalise import normalise
+from sarcasm_runtime.passages import WINDOW
+from sarcasm_runtime.pos import PosTagger
+from sarcasm_runtime.words import words
+
+_PARITY_TEXTS = 500  # from each development set
+
+
+def build(recipe: Recipe, library: Library, work: Workspace, output: Path) -> None:
+    check_output(output)
+    say("corpora")
+    for name in recipe.corpora:
+        library.load(name, "train")  # a missing corpus should fail now, not in an hour
+    development = {name: library.load(name, "dev") for name in recipe.calibration.corpora}
+    checkpoint = schooling.train_student(recipe, library, work)
+    with drafting(output, recipe.name, recipe.language) as draft:
+        for name in recipe.corpora:
+            draft.credit(name, library.corpora[name].credit, library.corpora[name].licence)
+        builder = _Builder(recipe, library, work, draft, checkpoint)
+        builder.encoder(development)
+        builder.neighbours()
+        builder.symbolic()
+        builder.tagger()
+        say("calibration")
+        settings = recipe.calibration
+        with draft.running() as parts:
+            draft.calibration = scales.fit(
+                parts, development, settings.max_false_alarms, settings.recall_kept
+            )
+    say(f"wrote {output}")
+
+
+class _Builder:
+    def __init__(
+        self, recipe: Recipe, library: Library, work: Workspace, draft: Draft, checkpoint: Path
+    ) -> None:
+        self.recipe = recipe
+        self.library = library
+        self.work = work
+        self.draft = draft
+        self.checkpoint = checkpoint
+
+    def encoder(self, development: Mapping[str, list[Example]]) -> None:
+        say("ONNX: export, fusion, int8")
+        model = checkpoints.load(self.checkpoint)
+        graphs.write_encoder(
+            self.draft, model, mixture.texts_of(self.library, self.recipe.neighbours.corpora)
+        )
+        heads = {
+            f"{kind}{index}": getattr(model.network.head(index).logit, kind).detach().numpy()
+            for index in range(len(model.network.heads))
+            for kind in ("weight", "bias")
+        }
+        self.draft.add_arrays("head", heads)
+        checked = [
+            item
+            for examples in development.values()
+            for item in [x for x in examples if len(x.text) <= WINDOW][:_PARITY_TEXTS]
+        ]
+        with self.draft.running() as parts:
+            texts = [readings.clipped(parts, normalise(item.text)) for item in checked]
+            exported = readings.read(parts, texts).logits
+        reference = self._cached("reference", texts, lambda: training.predict(model, texts, 512))
+        report = parity.check("logits", reference, exported)
+        labels = [bool(item.label) for item in checked]
+        for name, logits in (("pytorch", reference), ("onnx", exported)):
+            report[f"auroc_{name}"] = round(float(roc_auc_score(labels, logits[:, -1])), 4)
+        self.draft.parts["encoder"]["parity"] = report
+
+    def neighbours(self) -> None:
+        say("neighbours")
+        settings = self.recipe.neighbours
+        texts, labels, _ = self._labelled(settings.corpora)
+        with self.draft.running() as parts:
+            read = readings.read(parts, texts)
+        wanted = None
+        if name := settings.paraphrase_model:
+            wanted = self._cached("paraphrases", [name, *texts], lambda: paraphrases.embed(name, texts))
+        projection = vectors.topic(read.early, wanted)
+        self.draft.add_arrays("topic", projection)
+        vectors.add_neighbours(self.draft, read, labels, projection, settings.per_class)
+
+    def symbolic(self) -> None:
+        say("semigraph")
+        draft, settings = self.draft, self.recipe.symbolic
+        texts = mixture.texts_of(self.library, settings.corpora)
+        tagger = self._pos(texts)
+        sentiment = lexicons.sentiment()
+        for credit in sentiment.credits:
+            draft.credit(*credit)
+        features = semigraph.Features(tagger, sentiment)
+        with draft.running() as parts:
+            logits = self._cached("logits", texts, lambda: readings.read(parts, texts).logits[:, -1])
+        draft.add_json("semigraph", semigraph.distil(features, texts, logits, settings.features))
+        draft.add_json("language", language.fit(texts, self.recipe.language))
+        draft.add_json("markers", markers.fit(tagger))
+        if settings.witness:
+            labelled = self._labelled(settings.witness)
+            draft.add_json("witness", semigraph.from_labels(features, *labelled, settings.features))
+            draft.add_json("polarity", sentiment.polarity)
+
+    def _pos(self, texts: list[str]) -> PosTagger:
+        sentences = []
+        for name in self.recipe.symbolic.treebanks:
+            if name not in treebanks.TREEBANKS:
+                raise InputError(f"unknown treebank {name!r}; use {', '.join(treebanks.TREEBANKS)}")
+            bank = treebanks.TREEBANKS[name]
+            self.draft.credit(name, bank.credit, bank.licence)
+            try:
+                sentences += treebanks.sentences(self.library.data / name / bank.train)
+            except FileNotFoundError as error:
+                raise missing(name, error, self.library.data) from error
+        used = Counter(word for text in texts for word in words(text))
+        lexicon = {word: tag for word, tag in lexicons.parts_of_speech().items() if used[word]}
+        stored = pos.fit(sentences, lexicon)
+        self.draft.add_json("pos", stored)
+        return PosTagger(stored)
+
+    def tagger(self) -> None:
+        if not (settings := self.recipe.tagger):
+            return
+        say("tagger")
+        lessons = []
+        for name, amount in settings.corpora.items():
+            tagged, (whole, part) = spans.load(self.library, name, "train"), divmod(amount, 1)
+            lessons += tagged * int(whole) + [item for item in tagged if share(item.text) < part]
+            self.draft.credit(name, spans.SPAN_CORPORA[name].credit, spans.SPAN_CORPORA[name].licence)
+        path = self.work.path(
+            "tagger.pt",
+            self.checkpoint,
+            settings.model,
+            settings.corpora,
+            settings.layers,
+            settings.rate,
+        )
+        with self.draft.running() as parts:
+            tagging.add_tagger(self.draft, parts, settings, lessons, path)
+        if not settings.structure:
+            return
+        say("structure")
+        # Tags on text that the tagger knows by heart would be cleaner than any that users get.
+        seen = {identity(lesson.text) for lesson in lessons}
+        texts, labels, weights = self._labelled(settings.structure)
+        unseen = np.flatnonzero([identity(text) not in seen for text in texts])
+        with self.draft.running() as parts:
+            tags = scales.tags_of(parts, [readings.clipped(parts, texts[i]) for i in unseen])
+        chosen = unseen[[bool(found) for found in tags]]
+        if np.bincount(labels[chosen], minlength=2).min() < 10:
+            raise InputError(
+                "`tagger.structure` needs 10 tagged texts of each class that the tagger did not see"
+            )
+        stored = structure.fit([found for found in tags if found], labels[chosen], weights[chosen])
+        say(f"  weighted F1 by classifier: {stored['comparison']}")
+        self.draft.add_json("structure", stored)
+
+    def _labelled(self, amounts: Mapping[str, float]) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """Texts, labels, and weights that even out each corpus's classes."""
+        texts, labels, weights = [], [], []
+        for name, amount in amounts.items():
+            examples = [x for x in mixture.examples_of(self.library, {name: amount}) if x.label is not None]
+            texts += [item.text for item in examples]
+            labels.append(np.array([item.label for item in examples], int))
+            weights.append(balanced(labels[-1], [name] * len(examples)))
+        return texts, np.concatenate(labels), np.concatenate(weights)
+
+    def _cached(self, name: str, texts: list[str], compute: Callable[[], np.ndarray]) -> np.ndarray:
+        return self.work.array(name, (self.checkpoint, texts), compute)

@@ -1,0 +1,1 @@
+"""The public corpora and the written one, as cleaned examples in fixed splits."""

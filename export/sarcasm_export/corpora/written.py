@@ -1,0 +1,47 @@
+"""Readers for the project's own model-written text. `docs/written-corpus.md` has the formats."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from sarcasm_export.corpora.example import Example, Split, hashed_split
+from sarcasm_export.corpora.public import read_lines
+
+FOLDER = Path(__file__).parent.parent / "contrast"
+HELD_OUT: dict[str, Split] = {
+    "cars": "dev",
+    "cooking": "dev",
+    "gardening": "test",
+    "pets": "test",
+    "weddings": "test",
+}
+SPAN = re.compile(r"\{(OBJ|POS|NEG|MOD|HNF|COL)\|([^{}]*)\}")
+
+
+def marked_triples(folder: Path) -> Iterator[Example]:
+    """Every text of every triple, with its span marks still in."""
+    for path in sorted(folder.glob("*.tsv")):
+        domain = path.name.partition(".")[0]
+        for number, line in enumerate(read_lines(path), 1):
+            # The Japanese file has no domains to hold out.
+            split = hashed_split(line, 0.2, 0.2) if domain == "japanese" else HELD_OUT.get(domain, "train")
+            for text, label in zip(line.split("\t"), (1, 0, 0), strict=True):
+                yield Example(text, label, split, f"{path.name}:{number}")
+
+
+def triples(folder: Path) -> Iterator[Example]:
+    for item in marked_triples(folder):
+        yield Example(SPAN.sub(r"\2", item.text), item.label, item.split, item.group)
+
+
+def sincere(folder: Path) -> Iterator[Example]:
+    for path in sorted(folder.glob("*.txt")):
+        for text in read_lines(path):
+            yield Example(text, 0, hashed_split(text, dev=0.1, test=0.05))
+
+
+def hard_cases(folder: Path) -> Iterator[Example]:
+    """Text aimed at a model's errors on development text. All of it is for training."""
+    yield from triples(folder)
+    for path in sorted(folder.glob("*.txt")):
+        yield from (Example(text, 0, "train") for text in read_lines(path))

@@ -1,0 +1,1 @@
+"""Fit the parts of a bundle that are not networks."""

@@ -1,0 +1,143 @@
+"""A RoBERTa-family encoder whose layers can be narrowed, with heads at chosen depths."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Layout(Protocol):
+    """How a batch's tokens are arranged, and the operators that suit that arrangement."""
+
+    def attend(self, qkv: Tensor, heads: int, first_only: bool) -> Tensor: ...
+    def first(self, states: Tensor) -> Tensor: ...
+    def mean(self, states: Tensor) -> Tensor: ...
+    def add_norm(self, norm: nn.LayerNorm, left: Tensor, right: Tensor) -> Tensor: ...
+    def gelu(self, values: Tensor) -> Tensor: ...
+
+
+class Packed:
+    """Texts laid end to end, so that no matrix product is spent on padding."""
+
+    def __init__(self, texts: Sequence[Sequence[int]]) -> None:
+        self.ids = torch.tensor([token for text in texts for token in text])
+        self.lengths = torch.tensor([len(text) for text in texts])
+        self._starts = self.lengths.cumsum(0) - self.lengths
+        steps = torch.arange(max(map(len, texts)))
+        self._real = steps < self.lengths[:, None]
+        self._grid = ((self._starts[:, None] + steps) * self._real).flatten()
+        self._ungrid = self._real.flatten().nonzero()[:, 0]
+        self._owner = self._ungrid // len(steps)
+        self.positions = self._ungrid % len(steps)
+
+    def attend(self, qkv: Tensor, heads: int, first_only: bool) -> Tensor:
+        grid = qkv.index_select(0, self._grid).view(*self._real.shape, 3, heads, -1)
+        query, key, value = (part.transpose(1, 2) for part in grid.unbind(2))
+        context = functional.scaled_dot_product_attention(
+            query[:, :, :1] if first_only else query, key, value, self._real[:, None, None]
+        )
+        context = context.transpose(1, 2).flatten(2).flatten(0, 1)
+        return context if first_only else context.index_select(0, self._ungrid)
+
+    def first(self, states: Tensor) -> Tensor:
+        return states.index_select(0, self._starts)
+
+    def mean(self, states: Tensor) -> Tensor:
+        total = states.new_zeros(len(self.lengths), states.shape[1])
+        return total.index_add(0, self._owner, states) / self.lengths[:, None]
+
+    def add_norm(self, norm: nn.LayerNorm, left: Tensor, right: Tensor) -> Tensor:
+        return norm(left + right)
+
+    def gelu(self, values: Tensor) -> Tensor:
+        return functional.gelu(values)
+
+
+@dataclass
+class Shape:
+    """Everything but the weights."""
+
+    vocabulary: int
+    positions: int
+    hidden: int
+    head_size: int
+    epsilon: float
+    layers: list[tuple[int, int]]  # attention heads and feed-forward width of each
+    exits: list[int]  # depths that have a head; the last is the full depth
+    features: int
+
+
+class Layer(nn.Module):
+    def __init__(self, shape: Shape, heads: int, width: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.qkv = nn.Linear(shape.hidden, 3 * heads * shape.head_size)
+        self.out = nn.Linear(heads * shape.head_size, shape.hidden)
+        self.attention_norm = nn.LayerNorm(shape.hidden, shape.epsilon)
+        self.up = nn.Linear(shape.hidden, width)
+        self.down = nn.Linear(width, shape.hidden)
+        self.output_norm = nn.LayerNorm(shape.hidden, shape.epsilon)
+
+    def forward(self, states: Tensor, layout: Layout, first_only: bool = False) -> Tensor:
+        context = layout.attend(self.qkv(states), self.heads, first_only)
+        if first_only:
+            states = layout.first(states)
+        states = layout.add_norm(self.attention_norm, states, self.out(context))
+        return layout.add_norm(self.output_norm, states, self.down(layout.gelu(self.up(states))))
+
+
+class Head(nn.Module):
+    def __init__(self, inputs: int, features: int) -> None:
+        super().__init__()
+        self.dense = nn.Linear(inputs, features)
+        self.logit = nn.Linear(features, 1)
+
+
+class Network(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.shape = shape
+        self.words = nn.Embedding(shape.vocabulary, shape.hidden)
+        self.positions = nn.Embedding(shape.positions, shape.hidden)
+        self.norm = nn.LayerNorm(shape.hidden, shape.epsilon)
+        self.layers = nn.ModuleList(Layer(shape, *sizes) for sizes in shape.layers)
+        self.heads = nn.ModuleList(Head(shape.hidden, shape.features) for _ in shape.exits)
+
+    def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
+        return self.norm(self.words(ids) + self.positions(positions))
+
+    def segment(self, index: int, states: Tensor, layout: Layout) -> tuple[Tensor, Tensor]:
+        """Run the layers up to one exit. Returns token states, and the features for its head.
+
+        The last layer computes the first token alone, so the last segment's states are that
+        layer's input.
+        """
+        start, stop = [0, *self.shape.exits][index : index + 2]
+        last = stop == len(self.layers)
+        for depth in range(start, stop - last):
+            states = self.layers[depth](states, layout)
+        pooled = self.layers[-1](states, layout, first_only=True) if last else layout.mean(states)
+        return states, torch.tanh(self.head(index).dense(pooled))
+
+    def head(self, index: int) -> Head:
+        head = self.heads[index]
+        assert isinstance(head, Head)
+        return head
+
+    def segments(self, batch: Packed) -> Iterator[tuple[Tensor, Tensor]]:
+        states = self.embed(batch.ids, batch.positions)
+        for index in range(len(self.heads)):
+            states, features = self.segment(index, states, batch)
+            yield states, features
+
+    def forward(self, batch: Packed) -> Tensor:
+        """One logit for each text and exit."""
+        outputs = enumerate(self.segments(batch))
+        return torch.cat([self.head(index).logit(features) for index, (_, features) in outputs], 1)
+
+
+def layers_of(model: nn.Module) -> list[Layer]:
+    return [module for module in model.modules() if isinstance(module, Layer)]

@@ -1,0 +1,97 @@
+"""Train the tagger: a few layers that branch off the finished encoder, which stays as it is."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sarcasm_export.corpora.spans import Tagged
+from sarcasm_export.draft import Draft
+from sarcasm_export.neural import checkpoints, graphs
+from sarcasm_export.neural.adapters import adapted
+from sarcasm_export.neural.loop import optimise
+from sarcasm_export.neural.network import Layout, Packed
+from sarcasm_export.neural.training import batched
+from sarcasm_export.progress import say
+from sarcasm_export.readings import clipped
+from sarcasm_export.recipe import Tagger
+from sarcasm_runtime.normalise import Normalised
+from sarcasm_runtime.parts import Parts
+from sarcasm_runtime.tagger import TAGS
+
+_RANK = 32
+_IGNORED = -100
+Item = tuple[np.ndarray, np.ndarray]  # token states, and O, B or I for each token and tag
+
+
+class Branch(nn.Module):
+    def __init__(self, layers: Sequence[nn.Module], head: nn.Linear) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(layers)
+        self.head = head
+
+    def forward(self, states: Tensor, layout: Layout) -> tuple[Tensor, Tensor]:
+        for layer in self.layers:
+            states = layer(states, layout)
+        logits = self.head(states)
+        return logits, layout.first(logits)
+
+
+def targets(item: Tagged, plain: Normalised, offsets: Sequence[tuple[int, int]]) -> np.ndarray:
+    labels = np.full((len(offsets), len(TAGS)), _IGNORED)
+    sources = {i: plain.source_span(*span) for i, span in enumerate(offsets) if span[0] < span[1]}
+    labels[np.ix_(list(sources), [TAGS.index(tag) for tag in item.marks])] = 0
+    for span in sorted(item.spans):
+        inside = [i for i, (start, end) in sources.items() if start < span.end and end > span.start]
+        labels[inside, TAGS.index(span.tag)] = 2
+        labels[inside[:1], TAGS.index(span.tag)] = 1
+    return labels
+
+
+def add_tagger(draft: Draft, parts: Parts, recipe: Tagger, lessons: Sequence[Tagged], path: Path) -> None:
+    torch.manual_seed(0)
+    source = checkpoints.pretrained(recipe.model)
+    head = nn.Linear(source.network.shape.hidden, 3 * len(TAGS))
+    branch = Branch(list(source.network.layers)[-recipe.layers :], head)
+    # The last segment is the most specialised in sarcasm, and has lost most about single words.
+    after = max(0, len(parts.encoder.depths) - 2)
+    distinct = list(dict.fromkeys(lessons))
+    sample = _items(parts, distinct[:: len(distinct) // 96 + 1], after)
+    if path.exists():
+        branch.load_state_dict(torch.load(path, weights_only=True))
+    else:
+        items = dict(zip(distinct, _items(parts, distinct, after), strict=True))
+        groups = [[([0] * len(items[lesson][0]), items[lesson])] for lesson in lessons]
+        batches = [[item for _, item in batch] for batch in batched(groups, seed=0)]
+        say(f"  {len(lessons):,} texts in {len(batches):,} steps")
+
+        def loss_of(batch: list[Item]) -> Tensor:
+            wanted = torch.from_numpy(np.concatenate([labels for _, labels in batch]))
+            return functional.cross_entropy(_logits(branch, batch).view(-1, 3), wanted.flatten())
+
+        with adapted(branch, lambda: _logits(branch, sample), _RANK):
+            optimise(branch, batches, loss_of, recipe.rate, path.with_suffix(".step"))
+        checkpoints.save_state(branch.state_dict(), path)
+    small = graphs.quantized(branch, lambda copied: _logits(copied, sample))
+    labels = [["O", f"B-{tag}", f"I-{tag}"] for tag in TAGS]
+    graphs.write_part(draft, "tagger", small, [small], source, None, labels=labels, after=after)
+
+
+def _items(parts: Parts, lessons: Sequence[Tagged], after: int) -> list[Item]:
+    items = []
+    for start in range(0, len(lessons), 128):
+        chunk = lessons[start : start + 128]
+        plains = [Normalised(lesson.text) for lesson in chunk]
+        passes = [parts.encoder.begin(clipped(parts, plain.text.replace("\n", " "))) for plain in plains]
+        parts.encoder.advance(passes, after + 1)
+        for lesson, plain, item in zip(chunk, plains, passes, strict=True):
+            items.append((item.states[after], targets(lesson, plain, item.encoding.offsets)))
+    return items
+
+
+def _logits(branch: nn.Module, batch: Sequence[Item]) -> Tensor:
+    states = torch.from_numpy(np.concatenate([states for states, _ in batch]))
+    return branch(states, Packed([[0] * len(states) for states, _ in batch]))[0]

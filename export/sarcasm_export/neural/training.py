@@ -1,0 +1,88 @@
+"""Fine-tune a network on lessons, and read its logits."""
+
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from sarcasm_export.mixture import Lesson
+from sarcasm_export.neural.adapters import adapted
+from sarcasm_export.neural.checkpoints import Model
+from sarcasm_export.neural.loop import optimise
+from sarcasm_export.neural.network import Packed
+from sarcasm_export.progress import say
+from sarcasm_export.recipe import Phase
+
+Item = TypeVar("Item")
+BATCH_TOKENS = 512
+EARLY_EXIT_WEIGHT = 0.25
+
+
+def batched(
+    groups: Sequence[Sequence[tuple[list[int], Item]]], seed: int
+) -> list[list[tuple[list[int], Item]]]:
+    """Shuffled batches of about equal token counts. A group stays whole: its contrast is the lesson."""
+    order = list(groups)
+    random.Random(seed).shuffle(order)
+    batches: list[list[tuple[list[int], Item]]] = []
+    tokens = BATCH_TOKENS
+    for group in order:
+        if tokens >= BATCH_TOKENS:
+            batches.append([])
+            tokens = 0
+        batches[-1].extend(group)
+        tokens += sum(len(ids) for ids, _ in group)
+    return batches
+
+
+def fine_tune(model: Model, groups: Sequence[Sequence[Lesson]], phase: Phase, checkpoint: Path) -> None:
+    torch.manual_seed(0)
+    network = model.network
+    encoded = [
+        list(zip(model.encode([lesson.text for lesson in group]), group, strict=True)) for group in groups
+    ]
+    batches = batched(encoded, seed=0)
+    say(f"  {sum(map(len, groups)):,} texts in {len(batches):,} steps")
+
+    def loss_of(batch: list[tuple[list[int], Lesson]]) -> Tensor:
+        logits = network(Packed([ids for ids, _ in batch]))
+        logits = logits + torch.tensor([[lesson.offset] for _, lesson in batch])
+        targets = torch.tensor([lesson.target for _, lesson in batch])
+        loss = functional.binary_cross_entropy_with_logits(logits[:, -1], targets)
+        # An early exit stands in for the full depth, so it learns that verdict too.
+        softened = (targets + logits[:, -1].detach().sigmoid()) / 2
+        for early in logits[:, :-1].unbind(1):
+            loss += EARLY_EXIT_WEIGHT * functional.binary_cross_entropy_with_logits(early, softened)
+        return loss
+
+    sample = Packed([ids for batch in batches[:4] for ids, _ in batch])
+    with adapted(network, lambda: network(sample), phase.rank):
+        network.requires_grad_(True)
+        for frozen in (network.words, network.positions, network.norm):
+            frozen.requires_grad_(False)
+        network.layers[: phase.frozen_layers].requires_grad_(False)
+        optimise(network, batches, loss_of, phase.rate, checkpoint)
+
+
+def in_batches(encoded: Sequence[list[int]], size: int = 32) -> Iterator[Packed]:
+    return (Packed(encoded[start : start + size]) for start in range(0, len(encoded), size))
+
+
+@torch.no_grad()
+def predict(model: Model, texts: Sequence[str], limit: int = 128) -> np.ndarray:
+    """Logits in full precision, a column for each exit."""
+    batches = in_batches(model.encode(texts, limit))
+    return torch.cat([model.network(batch) for batch in batches]).numpy()
+
+
+@torch.no_grad()
+def predict_quickly(model: Model, texts: Sequence[str]) -> np.ndarray:
+    """The same through int8 products: twice as fast, and close enough to teach with."""
+    sample = Packed(model.encode(texts[:: len(texts) // 64 + 1]))
+    with adapted(model.network, lambda: model.network(sample), rank=1):
+        return predict(model, texts)

@@ -1,0 +1,90 @@
+"""Open a bundle: a folder with a manifest and the data files that it vouches for."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sarcasm_runtime import normalise
+from sarcasm_runtime.calibration import Calibration
+from sarcasm_runtime.errors import BundleError
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    model_version: str
+    language: str
+    parts: dict[str, dict[str, Any]]  # each part's settings, with its `files`
+    calibration: Calibration
+    checksums: dict[str, str]
+    corpora: list[dict[str, str]]
+
+    @classmethod
+    def open(cls, folder: Path) -> "Bundle":
+        """Read the manifest and check every file: damage could crash the libraries that load them."""
+        bundle = cls._from_manifest(folder.absolute())
+        for name, expected in bundle.checksums.items():
+            path = bundle.folder / name
+            try:
+                intact = checksum(path) == expected
+            except OSError as error:
+                raise BundleError(f"cannot read {path}: {error.strerror}") from error
+            if not intact:
+                raise BundleError(f"{path} is damaged: its checksum differs from the manifest's")
+        return bundle
+
+    @classmethod
+    def _from_manifest(cls, folder: Path) -> "Bundle":
+        path = folder / MANIFEST
+        try:
+            manifest = json.loads(path.read_text(encoding="utf-8"))
+            for key, newest in (
+                ("format_version", FORMAT_VERSION),
+                ("normaliser_version", normalise.VERSION),
+            ):
+                if manifest[key] > newest:
+                    raise BundleError(
+                        f"{path} has {key} {manifest[key]}, newer than the {newest} that this "
+                        "release reads; upgrade sarcasm-edge"
+                    )
+            checksums = dict(manifest["checksums"])
+            named = [name for part in manifest["parts"].values() for name in part["files"]]
+            for name in (*named, *checksums):
+                if name not in checksums or Path(name).name != name:
+                    raise ValueError(f"{name!r} is not a checksummed file of the bundle's folder")
+            return cls(
+                folder,
+                manifest["model_version"],
+                manifest["language"],
+                manifest["parts"],
+                Calibration.from_dict(manifest),
+                checksums,
+                manifest["corpora"],
+            )
+        except OSError as error:
+            raise BundleError(f"no bundle: cannot read {path}: {error.strerror}") from error
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise BundleError(f"{path} is damaged: {cause}") from error
+
+    def json(self, name: str) -> Any:
+        return json.loads((self.folder / name).read_text(encoding="utf-8"))
+
+    def arrays(self, name: str) -> dict[str, Any]:
+        import numpy as np
+
+        with np.load(self.folder / name, allow_pickle=False) as archive:
+            return dict(archive)
+
+    def size(self) -> int:
+        return sum((self.folder / name).stat().st_size for name in (MANIFEST, *self.checksums))

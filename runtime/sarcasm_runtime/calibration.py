@@ -1,0 +1,62 @@
+"""A bundle's fitted constants: one scale for every witness, and when a stage may decide early."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from sarcasm_runtime.passages import WINDOW
+
+
+def sigmoid(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-max(log_odds, -50.0)))
+
+
+def logit(probability: float) -> float:
+    return math.log(max(probability, 1e-22) / max(1 - probability, 1e-22))
+
+
+@dataclass(frozen=True)
+class Exit:
+    """Margins, in log-odds from the threshold, past which a stage decides. None is never."""
+
+    below: float | None = None
+    above: float | None = None
+    tau: float = 0.0  # the least γ; for the semigraph only
+
+    def clears(self, margin: float) -> bool:
+        needed = self.below if margin < 0 else self.above
+        return needed is not None and abs(margin) >= needed
+
+
+@dataclass(frozen=True)
+class Calibration:
+    threshold: float = 0.5
+    scales: dict[str, list[float]] = field(default_factory=dict)  # an intercept, then slopes
+    exits: dict[str, Exit] = field(default_factory=dict)
+    length_penalty: float = 0.0
+    paraphrase: float = 0.9  # the least cosine at which a correction carries over
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Calibration":
+        scales = {name: [float(x) for x in scale] for name, scale in stored["scales"].items()}
+        exits = {name: Exit(**margins) for name, margins in stored["exits"].items()}
+        if not 0 < stored["threshold"] < 1:
+            raise ValueError("the threshold must lie between 0 and 1")
+        return cls(
+            stored["threshold"],
+            scales,
+            exits,
+            float(stored["length_penalty"]),
+            float(stored["paraphrase"]),
+        )
+
+    def scaled(self, witness: str, *values: float) -> float:
+        """A witness's raw output as log-odds. With no fitted scale, its first value as it is."""
+        scale = self.scales.get(witness)
+        if scale is None:
+            return values[0]
+        return scale[0] + sum(map(float.__mul__, scale[1:], values))
+
+    def penalty(self, characters: int) -> float:
+        """Log-odds taken from a long text, whose many passages are many chances of a false alarm."""
+        return self.length_penalty * math.log(characters / WINDOW) if characters > WINDOW else 0.0

@@ -1,0 +1,81 @@
+"""The encoder, run one segment at a time so that a text can leave at an early exit."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from sarcasm_runtime.bundle import Bundle
+from sarcasm_runtime.devices import Device
+from sarcasm_runtime.graphs import Graphs
+
+
+def open_tokenizer(path: Path) -> Tokenizer:
+    tokenizer = Tokenizer.from_str(path.read_text(encoding="utf-8"))
+    tokenizer.encode_special_tokens = True  # "</s>" in a user's text is text
+    return tokenizer
+
+
+def project(vector: np.ndarray, centre: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    # einsum keeps clear of BLAS, whose threads would spin beside ONNX Runtime's.
+    projected = np.einsum("oi,i->o", matrix, vector - centre)
+    return projected / (np.sqrt(np.einsum("o,o", projected, projected)) + np.float32(1e-12))
+
+
+class Pass:
+    """One text's progress through the encoder: the outputs of each segment that has run."""
+
+    __slots__ = ("encoding", "features", "states")
+
+    def __init__(self, tokenizer: Tokenizer, text: str) -> None:
+        self.encoding = tokenizer.encode(text)
+        self.states: list[np.ndarray] = []
+        self.features: list[np.ndarray] = []
+
+    @property
+    def ids(self) -> np.ndarray:
+        return np.array(self.encoding.ids, np.int32)
+
+
+class Encoder:
+    def __init__(self, bundle: Bundle, device: Device, threads: int) -> None:
+        self.depths: list[int] = bundle.parts["encoder"]["depths"]
+        self.graphs = Graphs(bundle, "encoder", device, threads)
+        self._tokenizer = open_tokenizer(bundle.folder / "encoder.tokenizer.json")
+        self._heads = bundle.arrays("head.npz") if "head" in bundle.parts else {}
+        self._topic = bundle.arrays("topic.npz") if "topic" in bundle.parts else {}
+
+    def begin(self, text: str) -> Pass:
+        return Pass(self._tokenizer, text)
+
+    def advance(self, passes: Sequence[Pass], segments: int) -> None:
+        """Bring each pass through that many segments. No segment runs twice."""
+        for index in range(segments):
+            if waiting := [item for item in passes if len(item.states) == index]:
+                inputs = [item.states[-1] if index else item.ids for item in waiting]
+                for item, outputs in zip(waiting, self.graphs.run(index, inputs), strict=True):
+                    item.states.append(outputs[0])
+                    item.features.append(outputs[1])
+
+    def read(self, texts: Sequence[str]) -> list[Pass]:
+        """Passes at full depth."""
+        passes = [self.begin(text) for text in texts]
+        self.advance(passes, len(self.depths))
+        return passes
+
+    def logit(self, item: Pass, index: int) -> float:
+        # One row for each class that is not sarcasm, holding sarcasm's lead over it.
+        leads = np.einsum("cf,f->c", self._heads[f"weight{index}"], item.features[index])
+        leads += self._heads[f"bias{index}"]
+        if (name := f"states{index}") in self._heads:
+            leads += np.einsum("h,h", self._heads[name], item.states[index].mean(0))
+        return float(leads[0] if len(leads) == 1 else -np.logaddexp.reduce(-leads))
+
+    def topic(self, item: Pass) -> np.ndarray:
+        """A unit vector that keeps paraphrases close. It needs the first segment only."""
+        return project(item.states[0].mean(0), self._topic["centre"], self._topic["matrix"])
+
+    @property
+    def topic_width(self) -> int:
+        return len(self._topic["matrix"])

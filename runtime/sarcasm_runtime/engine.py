@@ -1,0 +1,136 @@
+"""From whole texts to verdicts: the checks before a strategy, and the sum of its passages."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sarcasm_runtime import witnesses
+from sarcasm_runtime.calibration import logit, sigmoid
+from sarcasm_runtime.normalise import Normalised
+from sarcasm_runtime.parts import Parts
+from sarcasm_runtime.passages import byte_limit, passages
+from sarcasm_runtime.strategies import Strategy
+from sarcasm_runtime.verdict import Label, Reason, Signal, Stage, Verdict
+from sarcasm_runtime.witnesses import Passage
+from sarcasm_runtime.words import words
+
+if TYPE_CHECKING:
+    from sarcasm_runtime.memory import Memory
+
+MAX_CHARACTERS = 100_000
+PASSAGES_AT_ONCE = 64  # bounds the token states held in memory
+
+
+class Case:
+    """One text on its way to a verdict."""
+
+    __slots__ = ("best", "marker", "normalised", "passages", "penalty", "signals", "verdict")
+
+    def __init__(self, normalised: Normalised) -> None:
+        self.normalised = normalised
+        self.passages: list[Passage] = []
+        self.best: Passage | None = None  # the passage that decided
+        self.marker: tuple[int, int] | None = None  # or the marker that did
+        self.penalty = 0.0
+        self.signals: list[Signal] = []
+        self.verdict: Verdict | None = None
+
+
+def _unsure(reason: Reason) -> Verdict:
+    return Verdict(Label.UNSURE, 0.5, Stage.NONE, reason)
+
+
+class Engine:
+    def __init__(self, parts: Parts, strategy: Strategy, threshold: float) -> None:
+        self.parts = parts
+        self.strategy = strategy
+        self.threshold = threshold
+        self.cut = logit(threshold)
+        self.memory: Memory | None = None
+        self._max_bytes = byte_limit(parts.bundle.parts)
+
+    def classify(self, texts: Sequence[str]) -> list[Verdict]:
+        return [case.verdict for case in self.hear(texts) if case.verdict]
+
+    def hear(self, texts: Sequence[str]) -> list[Case]:
+        """Cases with their verdicts."""
+        cases = [self._admit(text) for text in texts]
+        if self.memory:
+            self.memory.match([case for case in cases if case.passages])
+        self.judge([passage for case in cases if not case.verdict for passage in case.passages])
+        for case in cases:
+            case.verdict = case.verdict or self._conclude(case)
+        return cases
+
+    def judge(self, waiting: Sequence[Passage], strategy: Strategy | None = None) -> None:
+        for start in range(0, len(waiting), PASSAGES_AT_ONCE):
+            batch = waiting[start : start + PASSAGES_AT_ONCE]
+            (strategy or self.strategy).judge(self.parts, batch)
+            for passage in batch:
+                passage.encoded = None
+
+    def split(self, text: str, cut: float = 0.0) -> list[Passage]:
+        """A normalised text's distinct passages."""
+        found: dict[str, Passage] = {}
+        for start, end in passages(text, self._max_bytes):
+            if text[start:end] not in found:
+                found[text[start:end]] = Passage(text[start:end], start, cut)
+        return list(found.values())
+
+    def verdict(self, log_odds: float, stage: Stage, signals: Sequence[Signal]) -> Verdict:
+        score = sigmoid(log_odds)
+        label = Label.SARCASTIC if score >= self.threshold else Label.SINCERE
+        return Verdict(label, score, stage, None, (), tuple(signals))
+
+    def _admit(self, source: str) -> Case:
+        """Settle what needs no passage judged; otherwise cut the text into passages."""
+        too_long = len(source) > MAX_CHARACTERS
+        case = Case(Normalised("" if too_long else source))
+        text = case.normalised.text
+        if not text:
+            case.verdict = _unsure(Reason.TOO_LONG if too_long else Reason.EMPTY)
+            return case
+        if self.memory and (verdict := self.memory.recall(text)):
+            case.verdict = verdict
+            return case
+        parts, tokens = self.parts, words(text)
+        if parts.language and not parts.language.accepts(text, tokens):
+            case.verdict = _unsure(Reason.UNSUPPORTED_LANGUAGE)
+            return case
+        case.penalty = parts.calibration.penalty(len(text))
+        case.passages = self.split(text, self.cut + case.penalty)
+        if len(case.passages[0].text) == len(text):
+            case.passages[0].words = tokens
+        if self.strategy.markers and parts.markers and (prior := parts.markers.prior(text, tokens)):
+            case.signals.append(Signal("marker", prior.probability, {"strong": bool(prior.span)}))
+            if prior.span and prior.probability >= self.threshold:
+                case.marker = prior.span
+                case.verdict = self.verdict(logit(prior.probability), Stage.SYMBOLIC, case.signals)
+            for passage in case.passages:
+                passage.hinted = prior.hints_at_sarcasm
+        return case
+
+    def _conclude(self, case: Case) -> Verdict:
+        judged = [passage for passage in case.passages if passage.stage is not Stage.NONE]
+        if not judged:
+            signals = (*case.signals, *case.passages[0].signals)
+            return replace(_unsure(Reason.NO_EVIDENCE), signals=signals)
+        best = case.best = max(judged, key=lambda passage: passage.log_odds)
+        second = witnesses.independent(self.parts, best) if self.strategy.seconded else None
+        verdict = self.verdict(best.log_odds - case.penalty, best.stage, case.signals + best.signals)
+        if self.strategy.seconded and (second is None or (second >= 0) != verdict.is_sarcastic):
+            reason = Reason.NO_EVIDENCE if second is None else Reason.WITNESSES_DISAGREE
+            return replace(verdict, label=Label.UNSURE, reason=reason)
+        return verdict
+
+    def choose(self, first: Verdict, second: Verdict) -> int | None:
+        """The more sarcastic of two. With a second witness, only when both order them alike."""
+        if Stage.NONE in (first.stage, second.stage):
+            return None
+        leads = [second.score - first.score]
+        if self.strategy.seconded and Stage.MEMORY not in (first.stage, second.stage):
+            one, two = (verdict.signals[-1] for verdict in (first, second))
+            leads.append(two.score - one.score if one.name == two.name == "symbolic_witness" else 0)
+        return 1 if min(leads) > 0 else 0 if max(leads) < 0 else None

@@ -1,0 +1,110 @@
+"""Fill a verdict with the evidence that decided it, in the caller's own offsets."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from sarcasm_runtime import witnesses
+from sarcasm_runtime.calibration import logit
+from sarcasm_runtime.engine import PASSAGES_AT_ONCE, Case, Engine
+from sarcasm_runtime.parts import Parts
+from sarcasm_runtime.passages import sentences
+from sarcasm_runtime.semigraph import Cue
+from sarcasm_runtime.verdict import Evidence, Stage, Verdict
+from sarcasm_runtime.witnesses import Passage
+from sarcasm_runtime.words import word_spans
+
+_NEGLIGIBLE = 0.1  # of the heaviest word's weight
+
+
+class _Item(NamedTuple):
+    """Evidence in the normalised text's offsets."""
+
+    start: int
+    end: int
+    kind: str
+    weight: float = 0.0
+
+
+def explain(engine: Engine, text: str) -> Verdict:
+    (case,) = engine.hear([text])
+    verdict, plain = case.verdict, case.normalised
+    assert verdict
+    if verdict.stage is Stage.NONE:
+        return verdict
+    tags = _tags(engine, case)
+    cues = list(_cues(engine, case, verdict))
+    items = [_responsible(case, cues or [tag._replace(weight=1) for tag in tags], verdict.is_sarcastic)]
+    items += sorted(cues, key=lambda cue: -abs(cue.weight)) + tags
+    spans = (plain.source_span(item.start, item.end) for item in items)
+    evidence = (
+        Evidence(start, end, text[start:end], item.kind, item.weight)
+        for item, (start, end) in zip(items, spans, strict=True)
+    )
+    return replace(verdict, evidence=tuple(evidence))
+
+
+def _cues(engine: Engine, case: Case, verdict: Verdict) -> Iterator[_Item]:
+    parts, passage = engine.parts, case.best
+    if case.marker:
+        yield _Item(*case.marker, "marker", logit(verdict.score))
+    if not passage:
+        return
+    cues: list[Cue] = []
+    if verdict.stage is Stage.SYMBOLIC:
+        cues += parts.semigraph.cues(passage.words)
+    if verdict.stage is Stage.NEURAL:
+        cues += _word_weights(parts, passage)
+    if engine.strategy.seconded:
+        cues += parts.witness.cues(passage.words)
+        cues += dict.fromkeys(parts.polarity.extremes(passage.words) or ())
+    spans = word_spans(passage.text)
+    for cue in cues:
+        yield _Item(
+            passage.start + spans[cue.first][0],
+            passage.start + spans[cue.last][1],
+            cue.kind,
+            cue.weight,
+        )
+
+
+def _word_weights(parts: Parts, passage: Passage) -> list[Cue]:
+    """How far the head that decided would move without each word."""
+    depth = [signal.details["layers"] for signal in passage.signals if signal.name == "head"][-1]
+    text = passage.text
+    without = (f"{text[:start].rstrip()}{text[end:]}".strip() for start, end in word_spans(text))
+    variants = [Passage(variant) for variant in (text, *without)]
+    whole, *others = witnesses.heads(parts, variants, parts.encoder.depths.index(depth))
+    least = _NEGLIGIBLE * max((abs(whole - other) for other in others), default=0)
+    return [Cue(i, i, "word", whole - other) for i, other in enumerate(others) if abs(whole - other) >= least]
+
+
+def _tags(engine: Engine, case: Case) -> list[_Item]:
+    if "tagger" not in engine.parts.bundle.parts or "encoder" not in engine.strategy.needs:
+        return []
+    passages = case.passages or engine.split(case.normalised.text)
+    found = set()
+    for start in range(0, len(passages), PASSAGES_AT_ONCE):
+        batch = [Passage(each.text, each.start) for each in passages[start : start + PASSAGES_AT_ONCE]]
+        for passage, spans in zip(batch, witnesses.spans(engine.parts, batch), strict=True):
+            found |= {_Item(passage.start + a, passage.start + b, tag) for a, b, tag in spans}
+    return sorted(found)
+
+
+def _responsible(case: Case, cues: list[_Item], sarcastic: bool) -> _Item:
+    """The sentence whose cues push hardest toward the verdict."""
+    text, best = case.normalised.text, case.best
+    if not (best or case.marker):
+        return _Item(0, len(text), "sentence")
+    if case.marker:
+        # A marker often stands after the full stop of the sentence that it flags.
+        before = list(sentences(text, 0, case.marker[0])) or list(sentences(text, 0, len(text)))[:1]
+        return _Item(*before[-1], "sentence")
+    assert best
+
+    def push(span: tuple[int, int]) -> float:
+        total = sum(cue.weight for cue in cues if span[0] <= cue.start < span[1])
+        return total if sarcastic else -total
+
+    whole = best.start, best.start + len(best.text)
+    return _Item(*max(sentences(text, *whole), key=push, default=whole), "sentence")

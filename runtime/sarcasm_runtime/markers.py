@@ -1,0 +1,74 @@
+"""The marker prior: an author's own #sarcasm or /s, and weaker hints."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from sarcasm_runtime.pos import PosTagger
+from sarcasm_runtime.words import words
+
+STRONG = re.compile(
+    r"#(?:sarcasm|sarcastic(?:tweet)?|irony|ironic|not)\b|(?<![\w/<:])/s(?:arcasm)?(?![\w/]|\.\w)"
+    r"|[(\[]sarcasm[)\]]|</s(?:arcasm)>",
+    re.IGNORECASE,
+)
+_STRETCHED = re.compile(r"([a-z])\1\1")
+_CONTEXT = 60  # characters read on each side of a marker
+
+
+class Prior(NamedTuple):
+    probability: float
+    span: tuple[int, int] | None  # where the strong marker stands, if there is one
+
+    @property
+    def hints_at_sarcasm(self) -> bool:
+        return self.probability >= 0.5
+
+
+def surroundings(text: str, match: re.Match[str], tagger: PosTagger) -> Iterator[str]:
+    """Features that tell a tag ("Fine. #not") from a mention or a plain word ("I am #not going")."""
+    before = words(text[max(0, match.start() - _CONTEXT) : match.start()])
+    rest = text[match.end() : match.end() + _CONTEXT]
+    after = words(rest)
+    marker = "#not" if match[0].lower() == "#not" else match[0][0]
+    prose = [word for word in after if word[0].isalnum() and word != "http"]
+    left = tagger.classes(before[-1:])[0].partition("|")[0] if before else "start"
+    if not prose:
+        right = "question" if after[:1] == ["?"] else "end"
+    elif after[0] != prose[0]:
+        right = "mark"
+    else:
+        right = "capital" if rest.lstrip()[0].isupper() else "word"
+    yield from (f"marker {marker}", f"left {left}", f"right {right}", f"{marker} right {right}")
+    yield from (f"left {left} right {right}", f"{marker} left {left}")
+    yield from (f"before {word}" for word in before[-1:])
+    yield from (f"near {word}" for word in before[-3:])
+    yield from (f"after {word}" for word in after[:1])
+
+
+def hints(text: str, tokens: list[str], stored: dict[str, Any]) -> tuple[bool, bool, bool]:
+    """Whether the text has a weak hashtag, a contradictory emoji, and a stretched word."""
+    return (
+        "#" in text and any(token in stored["hashtags"] for token in tokens),
+        not text.isascii() and any(token in stored["emoji"] for token in tokens),
+        _STRETCHED.search(text) is not None,
+    )
+
+
+class MarkerPrior:
+    def __init__(self, stored: dict[str, Any], tagger: PosTagger) -> None:
+        self._stored = stored
+        self._tagger = tagger
+
+    def prior(self, text: str, tokens: list[str]) -> Prior | None:
+        stored = self._stored
+        if "#" in text or "/" in text or "(" in text or "[" in text:
+            for match in STRONG.finditer(text):
+                features = surroundings(text, match, self._tagger)
+                if sum(stored["context"].get(feature, 0.0) for feature in features) > 0:
+                    return Prior(stored["strong"], match.span())
+        found = hints(text, tokens, stored)
+        if not any(found):
+            return None
+        total = sum(weight * hit for weight, hit in zip(stored["weak"], found, strict=True))
+        return Prior(min(total, stored["cap"]), None)

@@ -1,0 +1,124 @@
+"""Bring text into the form that the models were trained on, keeping offsets into the original."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import NamedTuple
+
+# Bundles record this. Raise it when the output for ordinary text changes.
+VERSION = 1
+LONGEST_WORD = 40
+LONGEST_SYMBOL_RUN = 12
+
+_PLAIN = {
+    **dict.fromkeys(map(ord, "‘’‚‛′`´"), "'"),
+    **dict.fromkeys(map(ord, "“”„‟″"), '"'),
+    **dict.fromkeys(map(ord, "‐‑‒–−"), "-"),
+    **dict.fromkeys(map(ord, "\x0b\x0c\r\x85\u2028\u2029"), "\n"),
+    **dict.fromkeys(range(0xD800, 0xE000), "\ufffd"),
+}
+_INVISIBLE = "\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufe0e\ufe0f\ufeff"
+_MARKS = "\u0300-\u036f\u0653-\u0655\u3099\u309a\uff9e\uff9f"
+_CHARACTERS = re.compile(
+    rf"(?P<drop>[{_INVISIBLE}]+|\r(?=\n))"
+    r"|(?P<control>[\x00-\x09\x0e-\x1f\x7f-\x84\x86-\x9f]+)"
+    rf"|(?:[\u1100-\u1112][\u1161-\u1175][\u11a8-\u11c2]?|[^\n][{_MARKS}]{{1,8}}|[^\n -_a-~])"
+)
+_ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"'}
+_ADDRESSES = re.compile(
+    r"(?P<link>(?:\b[hH]ttps?://|\bwww\.)[!-~]*[A-Za-z0-9/=_#-])"
+    r"|(?P<mention>(?<![\w@])@[A-Za-z0-9_]+(?: +@[A-Za-z0-9_]+)*)"
+    r"|&(?:amp|lt|gt|quot);"
+)
+_SPACES = re.compile(r"\A[ \n]+|[ \n]{2,}|[ \n]\Z")
+# A run keeps its start. Without these caps one pasted blob would cost seconds in the encoder.
+_REPEATS = re.compile(r"([^\d\s])\1{4,}")
+_BLOBS = re.compile(
+    rf"([A-Za-z0-9+/_=-]{{{LONGEST_WORD}}})[A-Za-z0-9+/_=-]+"
+    rf"|((?:[^\w\s] ?){{{LONGEST_SYMBOL_RUN}}})[^\w\s](?: ?[^\w\s])*"
+)
+
+
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    source_start: int
+    source_end: int
+
+
+class Normalised:
+    """A normalised text and the way back to the caller's offsets."""
+
+    __slots__ = ("_passes", "source", "text")
+
+    def __init__(self, source: str) -> None:
+        self.source = self.text = source
+        self._passes: list[list[_Edit]] = []
+        if not (source.isascii() and source.isprintable()) or "`" in source:
+            self._rewrite(_CHARACTERS, _plain_character)
+        text = self.text
+        if "@" in text or "://" in text or "www." in text or "&" in text:
+            self._rewrite(_ADDRESSES, _placeholder)
+        text = self.text
+        if "  " in text or "\n" in text or text != text.strip(" "):
+            self._rewrite(_SPACES, _one_space)
+        self._rewrite(_REPEATS, lambda match: match[1] * 4)
+        self._rewrite(_BLOBS, lambda match: match[1] or match[2].rstrip())
+
+    def source_span(self, start: int, end: int) -> tuple[int, int]:
+        """The span of the original that became `text[start:end]`, which must not be empty."""
+        for edits in reversed(self._passes):
+            start, end = _origin(edits, start)[0], _origin(edits, end - 1)[1]
+        return start, end
+
+    def _rewrite(self, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str]) -> None:
+        edits: list[_Edit] = []
+
+        def record(match: re.Match[str]) -> str:
+            new = replace(match)
+            if new != match[0]:
+                start = match.start() + (edits[-1].end - edits[-1].source_end if edits else 0)
+                edits.append(_Edit(start, start + len(new), *match.span()))
+            return new
+
+        self.text = pattern.sub(record, self.text)
+        if edits:
+            self._passes.append(edits)
+
+
+def normalise(text: str) -> str:
+    """The normalised text on one line, as the encoder and the semigraph read it."""
+    return " ".join(Normalised(text).text.split())
+
+
+def _origin(edits: list[_Edit], position: int) -> tuple[int, int]:
+    index = bisect_right(edits, position, key=lambda edit: edit.start) - 1
+    if index >= 0:
+        edit = edits[index]
+        if position < edit.end:
+            return edit.source_start, edit.source_end
+        position += edit.source_end - edit.end
+    return position, position + 1
+
+
+def _plain_character(match: re.Match[str]) -> str:
+    if match.lastgroup:
+        return "" if match.lastgroup == "drop" else " "
+    plain = unicodedata.normalize("NFKC", match[0].translate(_PLAIN)).translate(_PLAIN)
+    if plain.isspace() and plain != "\n":
+        return " "
+    # A few ligatures expand eighteenfold, which would multiply the work on hostile input.
+    return plain if len(plain) <= 4 * len(match[0]) else match[0]
+
+
+def _placeholder(match: re.Match[str]) -> str:
+    if match.lastgroup:
+        return "http" if match.lastgroup == "link" else "@user"
+    return _ENTITIES[match[0]]
+
+
+def _one_space(match: re.Match[str]) -> str:
+    if match.start() == 0 or match.end() == len(match.string):
+        return ""
+    return "\n" * min(match[0].count("\n"), 2) or " "

@@ -1,0 +1,75 @@
+"""Cut a long text into overlapping passages of the size that the models were trained on."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+WINDOW = 240  # characters
+_HEADING = 40  # a paragraph this short is a title or a salutation, and belongs with the next
+_SENTENCE_END = re.compile(r"""[.!?؟]+["')\]]*(?=\s)|[。]|\n""")
+
+Span = tuple[int, int]
+
+
+def byte_limit(parts: Mapping[str, Mapping[str, Any]]) -> int:
+    """The longest passage that all of a bundle's graphs take, less the tokens that frame it."""
+    return int(min([512, *(part.get("max_tokens", 512) for part in parts.values())])) - 4
+
+
+def passages(text: str, max_bytes: int) -> list[Span]:
+    """Spans that together cover a normalised text, none longer in UTF-8 than `max_bytes`.
+
+    No token is shorter than a byte, so that limit is what keeps a passage within a model's reach.
+    Neighbouring passages share a sentence where it fits, since sarcasm often takes two: the praise,
+    and the fact that refutes it.
+    """
+    windows = [(0, len(text))] if len(text) <= WINDOW else _windows(text)
+    return [half for window in windows for half in _halves(text, *window, max_bytes)]
+
+
+def _windows(text: str) -> list[Span]:
+    found = []
+    for paragraph in _paragraphs(text):
+        units = [piece for span in sentences(text, *paragraph) for piece in _pieces(text, *span)]
+        first = 0
+        for index, (_, end) in enumerate(units):
+            if end - units[first][0] > WINDOW:
+                found.append((units[first][0], units[index - 1][1]))
+                first = index - 1 if end - units[index - 1][0] <= WINDOW else index
+        if units:
+            found.append((units[first][0], units[-1][1]))
+    return found
+
+
+def sentences(text: str, start: int, end: int) -> Iterator[Span]:
+    for stop in [*(match.end() for match in _SENTENCE_END.finditer(text, start, end)), end]:
+        sentence = text[start:stop]
+        if sentence.strip():
+            yield stop - len(sentence.lstrip()), start + len(sentence.rstrip())
+        start = stop
+
+
+def _paragraphs(text: str) -> Iterator[Span]:
+    start = 0
+    for match in re.finditer("\n\n", text):
+        if match.start() - start > _HEADING:
+            yield start, match.start()
+            start = match.end()
+    yield start, len(text)
+
+
+def _pieces(text: str, start: int, end: int) -> Iterator[Span]:
+    """Split an overlong sentence into half windows, at a space where there is one."""
+    if end - start > WINDOW:
+        while end - start > WINDOW // 2:
+            space = text.rfind(" ", start + WINDOW // 4, start + WINDOW // 2)
+            yield start, space if space > 0 else start + WINDOW // 2
+            start = space + 1 if space > 0 else start + WINDOW // 2
+    yield start, end
+
+
+def _halves(text: str, start: int, end: int, max_bytes: int) -> list[Span]:
+    if len(text[start:end].encode()) <= max_bytes:
+        return [(start, end)]
+    middle = (start + end) // 2
+    return _halves(text, start, middle, max_bytes) + _halves(text, middle, end, max_bytes)

@@ -1,0 +1,68 @@
+"""Create ONNX Runtime sessions, and make sure that each runs where it was asked to."""
+
+import contextlib
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import onnxruntime
+
+from sarcasm_runtime import devices
+from sarcasm_runtime.devices import Device
+from sarcasm_runtime.errors import BundleError, DeviceError
+
+
+def cpu_session(path: Path, threads: int) -> Any:
+    options = _options(threads)
+    # The graph was fused when it was exported.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    # Every text has its own length, and a pattern would be kept for each.
+    options.enable_mem_pattern = False
+    try:
+        return onnxruntime.InferenceSession(str(path), options, [devices.PROVIDERS["cpu"]])
+    except Exception as error:  # ONNX Runtime's errors have no base class of their own
+        raise BundleError(f"ONNX Runtime cannot load {path}: {error}") from error
+
+
+def gpu_session(
+    path: Path, device: Device, inputs: Mapping[str, Sequence[int]], longest: int, weights: str
+) -> Any:
+    """`inputs` and `longest` describe the graph, and `weights` is the checksum of what it holds."""
+    from sarcasm_runtime import nvidia
+
+    provider = devices.PROVIDERS[device.kind]
+    identity, missing = nvidia.inspect(device)
+    if provider not in onnxruntime.get_available_providers():
+        missing.insert(0, f"onnxruntime-gpu is not the installed build; run: {devices.GPU_INSTALL}")
+    if missing:
+        raise DeviceError(f"{device.kind} did not start: {'; '.join(missing)}")
+    tensorrt = {}
+    printed = io.StringIO()
+    try:
+        if device.kind == "tensorrt":
+            identity += [weights, path.name, onnxruntime.__version__]
+            tensorrt = devices.tensorrt_options(inputs, longest, identity)
+            Path(tensorrt["trt_engine_cache_path"]).mkdir(parents=True, exist_ok=True)
+        # ONNX Runtime reports a library that fails to load by printing to stdout.
+        with contextlib.redirect_stdout(printed):
+            onnxruntime.preload_dlls()
+            session = onnxruntime.InferenceSession(
+                str(path), _options(1), devices.providers(device, tensorrt), enable_fallback=0
+            )
+        # Even with the fallback off, a CUDA provider that fails leaves a CPU session.
+        if session.get_providers()[0] != provider:
+            raise RuntimeError("its libraries (CUDA 13 and cuDNN 9) did not load")
+    except Exception as error:
+        detail = " ".join(f"{error}. {printed.getvalue()}".split())
+        raise DeviceError(f"{device.kind} did not start: {detail}") from error
+    return session
+
+
+def _options(threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # Workers spin between the operators of a run, and sleep as soon as it ends.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return options

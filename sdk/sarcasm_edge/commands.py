@@ -1,0 +1,103 @@
+"""What the three commands share: their options, and how a failure ends them."""
+
+import io
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from sarcasm_edge.terminal import escaped
+from sarcasm_runtime.devices import Device
+from sarcasm_runtime.errors import DeviceError, SarcasmError
+from sarcasm_runtime.strategies import STRATEGIES
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Decorator = Callable[[Any], Any]
+PATH = click.Path(path_type=Path)
+
+
+class Program(click.Group):
+    """Ends with status 1 and one line for a failure, and quietly for a closed pipe."""
+
+    def __init__(self, *arguments: Any, extra: str = "", **settings: Any) -> None:
+        """`extra` names the install extra that brings a module found to be missing."""
+        super().__init__(*arguments, **settings)
+        self._extra = extra
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            result = super().invoke(ctx)
+            if sys.stdout:
+                sys.stdout.flush()
+            return result
+        except BrokenPipeError:
+            # Or Python would complain as it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except (SarcasmError, OSError) as error:
+            raise click.ClickException(escaped(str(error))) from error
+        except ModuleNotFoundError as error:
+            if not self._extra:
+                raise
+            raise click.ClickException(
+                f'this needs {error.name}; in the project\'s folder, run: pip install ".[{self._extra}]"'
+            ) from error
+
+
+def _device(ctx: click.Context, parameter: click.Parameter, name: str) -> str:
+    try:
+        Device.parse(name)
+    except DeviceError as error:
+        raise click.BadParameter(str(error)) from error
+    return name
+
+
+def options(*decorators: Decorator) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+version = click.version_option(package_name="sarcasm-edge")
+bundle = click.option("--bundle", type=PATH, help="A bundle's folder. [default: the shipped one]")
+device = click.option(
+    "--device",
+    default="cpu",
+    callback=_device,
+    show_default=True,
+    help="cpu, auto, cuda, tensorrt or cuda:1.",
+)
+threads = click.option("--threads", type=click.IntRange(1), help="CPU threads. [default: up to 4]")
+threshold = click.option(
+    "--threshold",
+    type=click.FloatRange(0, 1),
+    help="The least sarcastic score. [default: the bundle's]",
+)
+column = click.option("--column", metavar="NAME", help="The column that holds the text.")
+label_column = click.option("--label-column", metavar="NAME", help="The column that holds the label.")
+data = click.option(
+    "--data",
+    type=PATH,
+    default="corpora",
+    envvar="SARCASM_DATA",
+    show_default=True,
+    show_envvar=True,
+    help="The folder of public corpora.",
+)
+detector = options(
+    bundle,
+    click.option("--strategy", type=click.Choice(list(STRATEGIES)), default="cascade", show_default=True),
+    device,
+    threads,
+    threshold,
+    click.option("--memory", type=PATH, help="The file of corrections."),
+    click.option("--lexicon", type=PATH, help="A polarity lexicon, for --strategy witnesses."),
+)

@@ -1,0 +1,188 @@
+"""The one class that an app needs."""
+
+import gc
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from sarcasm_runtime import explanation
+from sarcasm_runtime.bundle import Bundle
+from sarcasm_runtime.devices import Device, default_threads
+from sarcasm_runtime.engine import Engine
+from sarcasm_runtime.errors import InputError, SarcasmError, StoreError
+from sarcasm_runtime.memory import Memory
+from sarcasm_runtime.parts import Parts
+from sarcasm_runtime.strategies import STRATEGIES
+from sarcasm_runtime.verdict import Comparison, Verdict
+
+PathLike = str | os.PathLike[str]
+SHIPPED_BUNDLE = Path(__file__).parent / "bundle"
+_BATCH_TEXTS = 256
+_BATCH_CHARACTERS = 100_000
+
+
+def open_bundle(folder: PathLike | None) -> Bundle:
+    if folder is None:
+        folder = os.environ.get("SARCASM_BUNDLE") or SHIPPED_BUNDLE
+    return Bundle.open(Path(folder))
+
+
+class Detector:
+    """Classifies texts. One detector may be shared between threads, and pickles as its settings.
+
+    Args:
+        bundle: A bundle's folder. By default `$SARCASM_BUNDLE`, or else the shipped one.
+        strategy: "cascade", "symbolic", "neural", "structure" or "witnesses".
+        device: "cpu", "auto", "cuda" or "tensorrt"; "cuda:1" picks a GPU.
+        threads: CPU threads for the encoder. By default the machine's cores, up to four.
+        threshold: The least score that is labelled sarcastic. By default the bundle's.
+        memory: The SQLite file for `learn` and `forget`. It is created if it does not exist.
+        lexicon: A polarity lexicon for the "witnesses" strategy, in place of the bundle's.
+    """
+
+    def __init__(
+        self,
+        *,
+        bundle: PathLike | None = None,
+        strategy: str = "cascade",
+        device: str = "cpu",
+        threads: int | None = None,
+        threshold: float | None = None,
+        memory: PathLike | None = None,
+        lexicon: PathLike | None = None,
+    ) -> None:
+        if strategy not in STRATEGIES:
+            raise InputError(f"unknown strategy {strategy!r}; use {', '.join(STRATEGIES)}")
+        if threads is not None and not (isinstance(threads, int) and threads > 0):
+            raise InputError(f"threads must be a whole number above 0, not {threads!r}")
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise InputError(f"threshold must lie between 0 and 1, not {threshold!r}")
+        plan, concepts = STRATEGIES[strategy], None
+        if lexicon is not None:
+            from sarcasm_edge.lexicon import read_lexicon
+
+            if not plan.seconded:
+                raise InputError(f"only the witnesses strategy uses a lexicon, and this is {strategy}")
+            concepts = read_lexicon(Path(lexicon))
+        paths = {"bundle": bundle, "memory": memory, "lexicon": lexicon}
+        self._settings: dict[str, Any] = {
+            "strategy": strategy,
+            "device": device,
+            "threads": threads,
+            "threshold": threshold,
+            **{name: os.path.abspath(path) for name, path in paths.items() if path is not None},
+        }
+        parts = Parts(open_bundle(bundle), Device.parse(device), threads or default_threads(), concepts)
+        parts.require(plan.needs, f"the {strategy} strategy")
+        if parts.device.kind in ("cuda", "tensorrt"):
+            parts.require(["encoder"], f"the device {device}")
+            if "encoder" not in plan.needs:
+                raise InputError(f"the {strategy} strategy runs on the CPU alone, not on {device}")
+            _ = parts.encoder  # a device that does not start should fail now
+        engine = Engine(parts, plan, parts.calibration.threshold if threshold is None else threshold)
+        if memory is not None:
+            engine.memory = Memory(Path(self._settings["memory"]), engine)
+        self._live: Engine | None = engine
+
+    def classify(self, text: str) -> Verdict:
+        """The verdict for one text. Any string gets one; anything else raises `TypeError`."""
+        return self._engine.classify([_string(text)])[0]
+
+    def classify_many(self, texts: Iterable[str]) -> Iterator[Verdict]:
+        """The same verdicts as `classify` gives, in order. Reads `texts` a batch at a time."""
+        if isinstance(texts, str | bytes):
+            raise TypeError("classify_many takes an iterable of strings; for one text, use classify")
+        batches = _batches(iter(texts))
+        return (verdict for batch in batches for verdict in self._engine.classify(batch))
+
+    def explain(self, text: str) -> Verdict:
+        """The verdict that `classify` gives, with its evidence filled in."""
+        return explanation.explain(self._engine, _string(text))
+
+    def compare(self, first: str, second: str) -> Comparison:
+        """Which text is the more sarcastic. Swapping them swaps the answer."""
+        one, two = self.classify(first), self.classify(second)
+        return Comparison(self._engine.choose(one, two), one, two)
+
+    def learn(self, text: str, sarcastic: bool = True) -> None:
+        """Remember a text's true label. It is on disk, with the text, when this returns."""
+        if sarcastic not in (True, False):
+            raise TypeError(f"sarcastic must be True or False, not {sarcastic!r}")
+        self._memory.learn([(_string(text), bool(sarcastic))])
+
+    def forget(self, text: str) -> bool:
+        """Erase a learned text. Returns whether it was known."""
+        return bool(self._memory.forget([_string(text)]))
+
+    def warmup(self) -> None:
+        """Load everything now, so that no later `classify` pays for it."""
+        engine = self._engine
+        engine.classify(["Warming up."])
+        if "encoder" in engine.strategy.needs:
+            engine.judge(engine.split("Warming up."), STRATEGIES["neural"])
+
+    def close(self) -> None:
+        """Give the memory and threads back. Closing twice is harmless."""
+        if not self._live:
+            return
+        if self._live.memory:
+            self._live.memory.close()
+        self._live.parts.close()
+        self._live = None
+        gc.collect()
+        if sys.platform == "linux":
+            import ctypes
+
+            # glibc keeps freed pages for itself unless asked.
+            getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
+        return partial(type(self), **self._settings), ()
+
+    def __repr__(self) -> str:
+        given = (f"{name}={value!r}" for name, value in self._settings.items() if value is not None)
+        return f"Detector({', '.join(given)})"
+
+    @property
+    def _engine(self) -> Engine:
+        if not (engine := self._live):
+            raise SarcasmError("this detector is closed")
+        return engine
+
+    @property
+    def _memory(self) -> Memory:
+        if not self._engine.memory:
+            raise StoreError("learn and forget need a memory file: Detector(memory=PATH)")
+        return self._engine.memory
+
+
+def _string(text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"a text must be a str, not {type(text).__name__}")
+    return text
+
+
+def _batches(texts: Iterator[str]) -> Iterator[Sequence[str]]:
+    """Batches that start small, so that the first verdicts come soon."""
+    batch: list[str] = []
+    size, characters = 1, 0
+    try:
+        for text in texts:
+            batch.append(_string(text))
+            characters += len(text)
+            if len(batch) == size or characters >= _BATCH_CHARACTERS:
+                yield batch
+                batch, size, characters = [], min(2 * size, _BATCH_TEXTS), 0
+    except Exception:
+        yield batch  # the texts before a failure still get their verdicts
+        raise
+    yield batch

@@ -1,0 +1,35 @@
+"""Golden verdicts of the shipped bundle. After changing it, run `python tests/goldens.py`."""
+
+import json
+from pathlib import Path
+
+from sarcasm_edge import Detector
+from sarcasm_export.corpora import written
+from sarcasm_runtime.strategies import STRATEGIES
+
+PATH = Path(__file__).parent / "fixtures" / "goldens.json"
+
+
+def branch(verdict):
+    """The label, and the route by which it was reached."""
+    route = [f"{signal.name}{signal.details.get('layers', '')}" for signal in verdict.signals]
+    return " ".join([verdict.reason or verdict.label, verdict.stage, *route])
+
+
+def collect():
+    texts = ["", "Dónde está mi pedido, por favor", "That went well /s"]
+    texts += [x.text for x in written.sincere(written.FOLDER / "sincere") if x.split == "dev"]
+    texts += [x.text for x in written.triples(written.FOLDER / "triples") if x.split == "dev"]
+    for strategy in STRATEGIES:
+        branches = {}
+        for text, verdict in zip(texts, Detector(strategy=strategy).classify_many(texts), strict=True):
+            branches.setdefault(branch(verdict), []).append((verdict.score, text))
+        for name, found in branches.items():
+            # The middle of a branch, so that another CPU's rounding cannot tip it into the next.
+            score, text = sorted(found)[len(found) // 2]
+            yield {"strategy": strategy, "text": text, "branch": name, "score": round(score, 4)}
+
+
+if __name__ == "__main__":
+    lines = ",\n".join(json.dumps(golden, ensure_ascii=False) for golden in collect())
+    PATH.write_text(f"[\n{lines}\n]\n", encoding="utf-8")

@@ -1,0 +1,98 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from conftest import FIXTURES
+from sarcasm_bench import statistics
+from sarcasm_bench.cli import main
+
+SMALL = ["--bundle", FIXTURES / "bundle-v1"]
+
+
+def test_figures_match_scikit_learn_on_a_resample():
+    chance = np.random.default_rng(0)
+    labels = chance.random(300) < 0.3
+    scores = (0.3 * labels + 0.7 * chance.random(300)).round(1)
+    counts = next(statistics.resamples(300))[:1]
+    ours = statistics.measures(labels, scores, scores >= 0.5, counts)
+    labels, scores = labels.repeat(counts[0]), scores.repeat(counts[0])
+    assert [ours[name][0] for name in ("precision", "recall", "f1", "macro_f1", "auroc")] == pytest.approx(
+        [
+            *metrics.precision_recall_fscore_support(labels, scores >= 0.5, average="binary")[:3],
+            metrics.f1_score(labels, scores >= 0.5, average="macro"),
+            metrics.roc_auc_score(labels, scores),
+        ]
+    )
+
+
+def test_calibration_error_assumes_equal_classes():
+    labels = np.array([1] + [0] * 9)
+    for score, error in ((0.5, 0), (0.1, 0.4)):
+        scores = np.full(10, score)
+        assert statistics.figures(labels, scores, scores > 0.5)["calibration_error"] == pytest.approx(error)
+
+
+def test_intervals_and_tests_have_their_textbook_values():
+    flags = np.arange(400) < 200
+    found = statistics.with_intervals(np.zeros(400), flags * 1.0, flags)["false_alarms"]
+    assert (found["low"], found["high"]) == pytest.approx((0.451, 0.549), abs=0.005)
+    assert sum(len(block) for block in statistics.resamples(900)) == 10_000
+    assert statistics.mcnemar(np.arange(10) < 9, np.arange(10) >= 9)["p"] == pytest.approx(22 / 1024)
+    assert statistics.wilson(33, 42) == "0.786 [0.641, 0.883]"
+
+
+def test_latency_reports_stages_and_compares_runs(run, tmp_path):
+    quick = ["latency", *SMALL, "--texts", 30, "--rounds", 1]
+    report = json.loads(run(main, *quick, "--format", "json", "--output", tmp_path / "run.json").stdout)
+    assert list(report["contenders"]) == ["cascade", "neural", "symbolic"]
+    hard = report["contenders"]["cascade"]["workloads"]["hard"]
+    assert hard["p50_ms"] <= hard["p95_ms"] <= hard["p99_ms"]
+    assert sum(stage["share"] for stage in hard["stages"].values()) == pytest.approx(1)
+    again = run(
+        main, *quick, "--strategy", "symbolic", "--compare", tmp_path / "run.json", "--soak", 20
+    ).stdout
+    assert "mean_change" in again
+    assert "MB after 20 calls" in again
+
+
+def test_latency_times_the_peers(run, checkpoint, tmp_path):
+    peers = [
+        "--peers",
+        "--peer-model",
+        checkpoint("RobertaForSequenceClassification"),
+        "--strategy",
+        "cascade",
+    ]
+    options = ["--texts", 15, "--rounds", 1, "--format", "json", "--chart", tmp_path / "chart.png"]
+    report = json.loads(run(main, "latency", *SMALL, *peers, *options).stdout)
+    ours, theirs = (
+        report["contenders"][name]["workloads"]["hard"]["mean_ms"] for name in ("cascade", "pipeline")
+    )
+    assert [entry["peer"] for entry in report["ratios"]] == ["pipeline", "int8-base"]
+    assert report["ratios"][0]["measures"]["latency, hard"]["ratio"] == pytest.approx(theirs / ours)
+    assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_accuracy_on_a_users_file(run, detector, triples, tmp_path):
+    rows = [{"text": item.text, "label": item.label} for item in triples[:90]]
+    rows.append({"text": "<script>alert(1)</script> Lovely. /s", "label": 0})
+    (tmp_path / "own.json").write_text(json.dumps(rows))
+    result = run(
+        main, "accuracy", tmp_path / "own.json", "--format", "json", "--html", tmp_path / "page.html"
+    )
+    (corpus,) = json.loads(result.stdout)["corpora"].values()
+    flags = [detector.classify(row["text"]).is_sarcastic for row in rows]
+    f1 = corpus["strategies"]["cascade"]["f1"]
+    assert f1["low"] < f1["value"] == pytest.approx(metrics.f1_score([row["label"] for row in rows], flags))
+    assert len(corpus["mcnemar"]) == 3
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert (page.count("<svg"), page.count("<script"), page.count("&lt;script")) == (3, 0, 1)
+
+
+def test_checks_that_need_no_public_corpus(run):
+    arguments = ["--split", "dev", "--check", "messages", "--check", "paraphrases", "--format", "json"]
+    checks = json.loads(run(main, "accuracy", *SMALL, "--threshold", 0.5, *arguments).stdout)["checks"]
+    assert [len(rows) for rows in checks.values()] == [5, 3]
+    assert checks["paraphrases"][0]["followed"] > checks["paraphrases"][2]["followed"]

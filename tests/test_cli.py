@@ -1,0 +1,157 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+from html.parser import HTMLParser
+
+import pytest
+
+from sarcasm_edge.cli import main
+
+COMMAND = [sys.executable, "-c", "from sarcasm_edge.cli import main; main()"]
+FLAGGED = "What a wonderful surprise /s"
+
+
+def records(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def on_terminal(*arguments, stream="stdout", **environment):
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    inherited = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
+    subprocess.run([*COMMAND, *arguments], **{stream: theirs}, env=inherited | environment, check=True)
+    shown = os.read(ours, 65536).decode()
+    os.close(ours), os.close(theirs)
+    return shown
+
+
+def test_arguments_standard_input_and_files_agree(run, detector, tmp_path):
+    texts = [FLAGGED, "", "See you at five."]
+    (tmp_path / "in.txt").write_text("\n".join(texts))
+    expected = [{**detector.classify(text).to_dict(), "text": text} for text in texts]
+    assert records(run(main, "classify", "--format", "jsonl", *texts)) == expected
+    assert records(run(main, "classify", "--format", "jsonl", input="\n".join(texts))) == expected
+    assert records(run(main, "classify", "--format", "jsonl", "--input", tmp_path / "in.txt")) == expected
+
+
+def test_the_table_keeps_control_characters_as_text(run):
+    header, row = run(main, "classify", "a\x1b[2Jb\nc /s").stdout.splitlines()
+    assert header.split() == ["LABEL", "SCORE", "STAGE", "TEXT"]
+    assert row.endswith(r"a\x1b[2Jb\nc /s")
+
+
+def test_a_spreadsheet_keeps_its_rows_and_gains_verdicts(run, tmp_path):
+    (tmp_path / "in.csv").write_text(f"id;Text\n007;{FLAGGED}\n008;\n009;=1+1\n", encoding="utf-16")
+    run(main, "classify", "--input", tmp_path / "in.csv", "--output", tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["id"] for row in rows] == ["007", "008", "009"]
+    assert [row["label"] for row in rows[:2]] == ["sarcastic", "unsure"]
+    assert not rows[2]["Text"].startswith("=")
+
+
+@pytest.mark.parametrize("name", ["in.txt", "in.csv", "in.html"])
+def test_output_never_replaces_the_input(run, tmp_path, name):
+    (tmp_path / name).write_text("text\nhello\n")
+    run(main, "classify", "--input", tmp_path / name, "--output", tmp_path / name, status=1)
+    assert (tmp_path / name).read_text() == "text\nhello\n"
+
+
+def test_the_report_ranks_texts_and_keeps_markup_as_text(run, tmp_path):
+    markup = '<script>alert("x")</script> & <img src=x onerror=y>'
+    run(main, "classify", "See you at five.", markup, FLAGGED, "--output", tmp_path / "report.html")
+    tags, pieces = set(), []
+
+    class Page(HTMLParser):
+        def handle_starttag(self, tag, attributes):
+            tags.add(tag)
+
+        def handle_data(self, data):
+            pieces.append(data)
+
+    Page().feed((tmp_path / "report.html").read_text(encoding="utf-8"))
+    shown = "".join(pieces)
+    assert not tags & {"script", "img", "link"}
+    assert markup in shown
+    assert shown.index(FLAGGED) < shown.index("See you at five.")
+
+
+def test_explain_is_coloured_on_a_terminal_only(run):
+    text = "Wow, great hotel\x07, the shower was broken."
+    piped = run(main, "explain", text).stdout
+    assert piped.startswith(r"Wow, great hotel\x07, the shower was broken.")
+    assert all(word in piped for word in ("Verdict", "Route", "Sentence", "Cues", "Tags"))
+    assert "\x1b[" in on_terminal("explain", text)
+    assert on_terminal("explain", text, NO_COLOR="1").splitlines() == piped.splitlines()
+
+
+def test_progress_shows_on_a_terminal(tmp_path):
+    (tmp_path / "in.txt").write_text("hello\n" * 50)
+    arguments = ["classify", "--input", tmp_path / "in.txt", "--output", tmp_path / "out.csv"]
+    assert "100%" in on_terminal(*arguments, stream="stderr")
+
+
+def test_compare(run):
+    assert records(run(main, "compare", "See you at five.", FLAGGED, "--format", "json"))[0]["choice"] == 1
+    assert "The first is" in run(main, "compare", FLAGGED, "See you at five.").stdout
+
+
+def test_learn_and_forget(run, tmp_path):
+    memory = ["--memory", tmp_path / "memory.db"]
+    (tmp_path / "fixes.csv").write_text("text,label\nSee you at five.,yes\nRight on time.,no\n")
+    run(main, "learn", FLAGGED, "--sincere", *memory)
+    run(main, "learn", "--input", tmp_path / "fixes.csv", *memory)
+
+    def verdicts():
+        found = records(run(main, "classify", FLAGGED, "See you at five.", "--format", "jsonl", *memory))
+        return [(record["label"], record["stage"] == "memory") for record in found]
+
+    assert verdicts() == [("sincere", True), ("sarcastic", True)]
+    assert "2 of 2" in run(main, "forget", "--input", tmp_path / "fixes.csv", *memory).stderr
+    assert verdicts() == [("sincere", True), ("sincere", False)]
+
+
+def test_doctor_reports_what_runs(run, small_copy):
+    (report,) = records(run(main, "doctor", "--format", "json"))
+    assert report["runtime"] == {"index": "hnsw", "provider": "CPUExecutionProvider"}
+    assert report["checksums"]["encoder.weights"] in run(main, "doctor").stdout
+    (small_copy / "pos.json").write_text("{}")
+    assert "pos.json is damaged" in run(main, "doctor", "--bundle", small_copy, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        (["classify", "--input", "no-such-file.csv"], 1),
+        (["classify", "hello", "--bundle", "no-such-folder"], 1),
+        (["classify", "hello", "--input", "both.txt"], 2),
+        (["classify", "hello", "--threshold", "7"], 2),
+        (["classify", "hello", "--device", "tpu"], 2),
+        (["learn", "hello", "--sincere"], 2),
+    ],
+)
+def test_failures_go_to_stderr_with_their_status(run, arguments, status):
+    result = run(main, *arguments, status=status)
+    assert result.stdout == ""
+    assert "Error" in result.stderr
+
+
+@pytest.mark.parametrize("style", ["table", "jsonl", "csv"])
+def test_a_closed_pipe_exits_quietly(tmp_path, style):
+    (tmp_path / "in.txt").write_text("hello there\n" * 50_000)
+    command = [
+        *COMMAND,
+        "classify",
+        "--strategy",
+        "symbolic",
+        "--format",
+        style,
+        "--input",
+        tmp_path / "in.txt",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
