@@ -21,8 +21,8 @@ model = '{model}'
 exits = [1]
 vocabulary = 900
 phases = [
-    {{ corpora = {{ written = 0.1, written-sincere = 0.1 }}, rate = 5e-3, wrap = 0.1 }},
-    {{ corpora = {{ written = 0.1 }}, rate = 5e-3, heads = 3, width = 48 }},
+    {{ corpora = {{ written = 0.1, written-sincere = 0.1 }}, rate = 2e-3, wrap = 0.1 }},
+    {{ corpora = {{ written = 0.1 }}, rate = 2e-3, heads = 3, width = 48 }},
 ]
 
 [symbolic]
@@ -38,7 +38,7 @@ per_class = 100
 [tagger]
 model = '{model}'
 layers = 1
-rate = 1e-2
+rate = 4e-3
 corpora = {{ written = 2 }}
 structure = {{ written = 0.05 }}
 
@@ -109,13 +109,13 @@ def checkpoint(tmp_path_factory, triples):
             num_attention_heads=4,
             intermediate_size=96,
             max_position_embeddings=514,
-            initializer_range=0.1,
+            initializer_range=0.05,
             **settings,
         )
         model = model_class(config)
         with torch.no_grad():  # a table that four bits can hold, as pretrained ones nearly are
             table = model.get_input_embeddings().weight
-            table.copy_(torch.randint(-8, 8, table.shape) / 64)[:, ::32] = -8 / 64
+            table.copy_(torch.randint(-8, 8, table.shape) / 8)[:, ::32] = -1
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         return folder

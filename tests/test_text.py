@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from hostile import samples
@@ -58,5 +60,5 @@ def test_neighbouring_sentences_share_a_passage():
     sentences = [f"This is sentence number {number} of the message." for number in range(30)]
     text = " ".join(sentences)
     found = [text[start:end] for start, end in passages(text, 508)]
-    for first, second in zip(sentences, sentences[1:], strict=False):
+    for first, second in pairwise(sentences):
         assert any(f"{first} {second}" in passage for passage in found)

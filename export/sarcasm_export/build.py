@@ -130,7 +130,7 @@ class _Builder:
             draft.add_json("polarity", sentiment.polarity)
 
     def _pos(self, texts: list[str]) -> PosTagger:
-        sentences = []
+        sentences: list[treebanks.Sentence] = []
         for name in self.recipe.symbolic.treebanks:
             if name not in treebanks.TREEBANKS:
                 raise InputError(f"unknown treebank {name!r}; use {', '.join(treebanks.TREEBANKS)}")

@@ -7,8 +7,12 @@ from dataclasses import dataclass, replace
 
 from sarcasm_export.corpora.catalogue import Library
 from sarcasm_export.corpora.example import Example, share
+from sarcasm_runtime.calibration import sigmoid
 from sarcasm_runtime.errors import InputError
 from sarcasm_runtime.passages import WINDOW
+
+# The teacher assumes equal classes, but little unlabelled text is sarcastic. In log-odds.
+_MOSTLY_SINCERE = -1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +76,7 @@ def draw(
 def _lesson(name: str, item: Example, offset: float, teacher: Mapping[str, float]) -> Lesson:
     targets = [] if item.label is None else [0.02 + 0.96 * item.label]
     if item.text in teacher:
-        targets.append(1 / (1 + math.exp(-teacher[item.text] - offset)))
+        targets.append(sigmoid(teacher[item.text] + (_MOSTLY_SINCERE if item.label is None else offset)))
     if not targets:
         raise InputError(f"corpus {name} has no labels, so it must be listed in `teacher.labels`")
     return Lesson(item.text, sum(targets) / len(targets), offset)

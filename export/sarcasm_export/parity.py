@@ -10,7 +10,7 @@ MOST_DRIFT = 0.2
 
 def check(what: str, reference: np.ndarray, exported: np.ndarray) -> dict[str, float]:
     """Drift is the error's size over the size of the differences between texts."""
-    spread = np.linalg.norm(reference - reference.mean(0))
+    spread = float(np.linalg.norm(reference - reference.mean(0)))
     drift = float(np.linalg.norm(exported - reference) / max(spread, 1e-6))
     say(f"  {what}: ONNX drifts {drift:.1%} from PyTorch")
     if not drift <= MOST_DRIFT:

@@ -58,7 +58,7 @@ class Tagger:
     model: str
     corpora: Amounts
     structure: Amounts = field(default_factory=dict)
-    layers: int = 2
+    layers: int = 1
     rate: float = 1e-3
 
 
@@ -109,7 +109,8 @@ def _checked(value: Any, kind: Any, where: str) -> Any:
     if isinstance(kind, UnionType):
         kind = get_args(kind)[0]
     outer = dict if is_dataclass(kind) else get_origin(kind) or kind
-    if not isinstance(value, (int, float) if outer is float else outer):
+    accepted: Any = (int, float) if outer is float else outer
+    if not isinstance(value, accepted):
         raise ValueError(f"{where} must be of type {outer.__name__}, not {value!r}")
     if isinstance(kind, type) and is_dataclass(kind):
         hints = get_type_hints(kind)

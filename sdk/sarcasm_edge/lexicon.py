@@ -50,10 +50,11 @@ def _sentic(lines: list[str]) -> Iterator[tuple[str, float]]:
 
 def _table(lines: list[str], path: Path) -> Iterator[tuple[str, float]]:
     delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
-    quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
+    # VADER's file has emoticons that begin with a quote.
+    rows = csv.reader(lines, delimiter=delimiter, quotechar=None if delimiter == "\t" else '"')
     begun = False
     try:
-        for number, row in enumerate(csv.reader(lines, delimiter=delimiter, quoting=quoting), 1):
+        for number, row in enumerate(rows, 1):
             if len(row) > 1 and (value := _number(row[1])) is not None:
                 begun = True
                 yield row[0], value

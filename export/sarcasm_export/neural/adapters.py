@@ -65,7 +65,7 @@ def _multiply(rows: Tensor, packed: Any) -> Tensor:
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, down: Tensor, up: Tensor, owner: "Adapted") -> Tensor:
-        centred = rows if owner.spread is None else (rows - owner.centre).div_(owner.spread)
+        centred = (rows - owner.inputs[0]).div_(owner.inputs[1]) if owner.inputs else rows
         low = rows @ down
         ctx.save_for_backward(rows, low, down, up)
         ctx.owner = owner
@@ -86,7 +86,7 @@ class Adapted(nn.Module):
         super().__init__()
         weight, self.bias = base.weight.detach(), base.bias.detach()
         self.backwards = _pack(weight.T)
-        self.centre, self.spread = inputs or (None, None)
+        self.inputs = inputs
         if inputs:
             self.bias, weight = self.bias + weight @ inputs[0], weight * inputs[1]
         self.forwards = _pack(weight)

@@ -62,17 +62,15 @@ def open_pretrained(name: str) -> tuple[Any, Tokenizer]:
     return source, tokenizer
 
 
-def adopt(source: Any, early_exits: Sequence[int] = (), features: int = 256) -> Network:
-    """A `Network` with the encoder weights of a transformers model, and untrained heads."""
+def adopt(source: Any, features: int = 256) -> Network:
+    """A `Network` with the encoder weights of a transformers model, and an untrained head."""
     config, weights = source.config, source.base_model.state_dict()
     depth = config.num_hidden_layers
-    if list(early_exits) != sorted({stop for stop in early_exits if 0 < stop < depth}):
-        raise InputError(f"exits must rise, between 1 and {depth - 1}; got {list(early_exits)}")
     # RoBERTa counts positions from after its padding id.
     first = 0 if config.model_type == "bert" else config.pad_token_id + 1
     positions = weights["embeddings.position_embeddings.weight"][first:]
     words = weights["embeddings.word_embeddings.weight"]
-    torch.manual_seed(0)  # for the heads
+    torch.manual_seed(0)  # for the head
     network = Network(
         Shape(
             vocabulary=len(words),
@@ -81,7 +79,7 @@ def adopt(source: Any, early_exits: Sequence[int] = (), features: int = 256) -> 
             head_size=config.hidden_size // config.num_attention_heads,
             epsilon=config.layer_norm_eps,
             layers=[(config.num_attention_heads, config.intermediate_size)] * depth,
-            exits=[*early_exits, depth],
+            exits=[depth],
             features=min(features, config.hidden_size),
         )
     )
@@ -101,13 +99,14 @@ def adopt(source: Any, early_exits: Sequence[int] = (), features: int = 256) -> 
     return network
 
 
-def pretrained(name: str, early_exits: Sequence[int] = ()) -> Model:
+def pretrained(name: str) -> Model:
     source, tokenizer = open_pretrained(name)
-    return Model(adopt(source, early_exits), tokenizer)
+    return Model(adopt(source), tokenizer)
 
 
 def save_pretrained(model: Model, base: str, folder: Path) -> None:
     """Write an unpruned RoBERTa network with one head as a transformers sequence classifier."""
+    transformers.logging.set_verbosity_error()
     labels = {0: "sincere", 1: "sarcastic"}
     target = transformers.AutoModelForSequenceClassification.from_pretrained(base, id2label=labels)
     ours, theirs = model.network.state_dict(), target.base_model.state_dict()

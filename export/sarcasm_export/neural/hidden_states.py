@@ -37,7 +37,7 @@ def last_token(name: str, texts: Sequence[str], scratch: Path) -> np.ndarray:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot load the model {name}: {error}") from error
     encoded = tokenizer(list(texts))["input_ids"]
-    found = {}
+    found: dict[int, np.ndarray] = {}
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         say(f"exporting {name}")
         example = torch.ones(2, 5, dtype=torch.long)
@@ -54,6 +54,6 @@ def last_token(name: str, texts: Sequence[str], scratch: Path) -> np.ndarray:
             members = [number for number, ids in enumerate(encoded) if len(ids) == length]
             tokens = np.array([encoded[number] for number in members], np.int64)
             (states,) = session.run(["features"], {"tokens": tokens, "mask": np.ones_like(tokens)})
-            found |= zip(members, states, strict=True)
+            found.update(zip(members, states, strict=True))
         del session
     return np.array([found[number] for number in range(len(texts))])

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sarcasm_runtime.errors import InputError
+
 
 class Layout(Protocol):
     """How a batch's tokens are arranged, and the operators that suit that arrangement."""
@@ -105,6 +107,15 @@ class Network(nn.Module):
         self.norm = nn.LayerNorm(shape.hidden, shape.epsilon)
         self.layers = nn.ModuleList(Layer(shape, *sizes) for sizes in shape.layers)
         self.heads = nn.ModuleList(Head(shape.hidden, shape.features) for _ in shape.exits)
+
+    def add_exits(self, depths: Sequence[int]) -> None:
+        """Give a network that has only its last head new ones at these depths."""
+        if list(depths) != sorted({depth for depth in depths if 0 < depth < len(self.layers)}):
+            raise InputError(f"exits must rise, between 1 and {len(self.layers) - 1}; got {list(depths)}")
+        self.shape.exits = [*depths, len(self.layers)]
+        torch.manual_seed(0)
+        for _ in depths:
+            self.heads.insert(0, Head(self.shape.hidden, self.shape.features))
 
     def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
         return self.norm(self.words(ids) + self.positions(positions))

@@ -88,7 +88,7 @@ def _drop_inputs(matrix: nn.Linear, moments: _Moments, group: int, keep: int) ->
         weight = weight[:, ~gone] - weight[:, gone] @ step
         inverse = inverse[~gone][:, ~gone] - inverse[~gone][:, gone] @ step
         alive = alive[~gone]
-    matrix.bias += matrix.weight @ mean - weight @ mean[alive]
+    matrix.bias.data += matrix.weight @ mean - weight @ mean[alive]
     matrix.weight, matrix.in_features = nn.Parameter(weight), len(alive)
     return alive
 

@@ -32,7 +32,7 @@ def train_teacher(teacher: Teacher, library: Library, work: Workspace) -> Path:
     return checkpoint
 
 
-def teacher_logits(teacher: Teacher, library: Library, work: Workspace) -> tuple[dict, Path]:
+def teacher_logits(teacher: Teacher, library: Library, work: Workspace) -> tuple[dict[str, float], Path]:
     """The teacher's logit for each text that it labels, and the checkpoint that gave them."""
     checkpoint = train_teacher(teacher, library, work)
     path = work.path("labels.json", checkpoint)
@@ -43,7 +43,7 @@ def teacher_logits(teacher: Teacher, library: Library, work: Workspace) -> tuple
         for start in range(0, len(missing), _LABEL_CHUNK):
             say(f"teacher: labelling, {start:,} of {len(missing):,}")
             chunk = missing[start : start + _LABEL_CHUNK]
-            known |= zip(chunk, training.predict_quickly(model, chunk)[:, -1].tolist(), strict=True)
+            known.update(zip(chunk, training.predict_quickly(model, chunk)[:, -1].tolist(), strict=True))
             path.with_suffix(".partial").write_text(json.dumps(known), encoding="utf-8")
             os.replace(path.with_suffix(".partial"), path)
     return {text: known[text] for text in texts}, checkpoint
@@ -58,7 +58,9 @@ def train_student(recipe: Recipe, library: Library, work: Workspace) -> Path:
         origin += (checkpoint.name, recipe.teacher.labels)
 
     def start() -> Model:
-        model = checkpoints.pretrained(student.model, student.exits)
+        inherits = recipe.teacher and student.model == "teacher"
+        model = checkpoints.load(checkpoint) if inherits else checkpoints.pretrained(student.model)
+        model.network.add_exits(student.exits)
         texts = mixture.texts_of(library, dict.fromkeys(student.phases[0].corpora, 1))
         vocabulary.shrink(model, student.vocabulary, texts)
         return model

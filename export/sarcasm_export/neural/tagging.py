@@ -55,6 +55,9 @@ def add_tagger(draft: Draft, parts: Parts, recipe: Tagger, lessons: Sequence[Tag
     torch.manual_seed(0)
     source = checkpoints.pretrained(recipe.model)
     head = nn.Linear(source.network.shape.hidden, 3 * len(TAGS))
+    # Start at the usual odds of O, or the layers learn them by making every token alike.
+    head.bias.data = torch.tensor([3.0, 0.0, 0.0] * len(TAGS))
+    head.weight.data.zero_()
     branch = Branch(list(source.network.layers)[-recipe.layers :], head)
     # The last segment is the most specialised in sarcasm, and has lost most about single words.
     after = max(0, len(parts.encoder.depths) - 2)

@@ -20,7 +20,7 @@ from sarcasm_export.recipe import Phase
 
 Item = TypeVar("Item")
 BATCH_TOKENS = 512
-EARLY_EXIT_WEIGHT = 0.25
+EARLY_EXIT_WEIGHT = 0.15
 
 
 def batched(
