@@ -93,7 +93,7 @@ def checkpoint(tmp_path_factory, triples):
     import torch
     import transformers
 
-    def make(kind="RobertaModel", corpus=None, **settings):
+    def make(kind="RobertaModel", corpus=None, spread=0.05, **settings):
         folder = tmp_path_factory.mktemp(kind)
         trainer = tokenizers.ByteLevelBPETokenizer()
         special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
@@ -109,7 +109,7 @@ def checkpoint(tmp_path_factory, triples):
             num_attention_heads=4,
             intermediate_size=96,
             max_position_embeddings=514,
-            initializer_range=0.05,
+            initializer_range=spread,
             **settings,
         )
         model = model_class(config)

@@ -38,6 +38,8 @@ def library(tmp_path_factory):
     for split, texts in tweets.items():
         write(data / f"tweeteval/datasets/irony/{split}_text.txt", "\n".join(texts))
         write(data / f"tweeteval/datasets/irony/{split}_labels.txt", "1\n" * len(texts))
+    for split in ("val", "test"):
+        write(data / f"tweeteval/datasets/sentiment/{split}_text.txt", "a tweet")
     queries = {name: [] for part in ("train", "val", "test") for name in (part, f"oos_{part}")}
     write(data / "clinc150/data/data_full.json", json.dumps(queries | {"test": [["Pin me.", "x"]]}))
     return Library(data)

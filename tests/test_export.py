@@ -14,6 +14,7 @@ from sarcasm_edge.detector import open_bundle
 from sarcasm_export import parity, recipe
 from sarcasm_export.cli import main
 from sarcasm_export.convert import sarcastic_class
+from sarcasm_export.corpora import written
 from sarcasm_export.fitting import exits, structure
 from sarcasm_export.neural import adapters, checkpoints, loop, operators, pruning, training, vocabulary
 from sarcasm_export.neural.network import Packed
@@ -24,8 +25,9 @@ from sarcasm_runtime.tagger import TAGS
 
 
 @pytest.fixture
-def labelled(tmp_path, triples):
+def labelled(tmp_path):
     """A user's file whose rule the shipped model does not know: only literal complaints count."""
+    triples = [item for item in written.triples(written.FOLDER / "triples") if item.split == "train"]
     with (tmp_path / "reviews.csv").open("w", encoding="utf-8", newline="") as file:
         rows = ((item.text, "yes" if number % 3 == 2 else "no") for number, item in enumerate(triples[:450]))
         csv.writer(file).writerows([("Review", "Label"), *rows])
@@ -144,7 +146,7 @@ def test_the_exported_teacher_matches_its_checkpoint(tiny, texts):
 def test_a_converted_classifier_scores_like_transformers(
     checkpoint, run, tmp_path, texts, kind, labels, options, index
 ):
-    source = checkpoint(kind, id2label=dict(enumerate(labels)))
+    source = checkpoint(kind, spread=0.12, id2label=dict(enumerate(labels)))
     run(main, "convert", source, "--output", tmp_path / "out", *options)
     model = getattr(transformers, kind).from_pretrained(source)
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
@@ -253,3 +255,10 @@ def test_stage_two_matches_scikit_learn():
     assert [ours.decision(row) for row in tags] == pytest.approx(
         model.decision_function(grams.transform(tags))
     )
+
+
+def test_smaller_exit_margins_settle_more_texts_early(run, detector, labelled, texts, tmp_path):
+    run(main, "calibrate", labelled, "--exit-margins", "0", "--output", tmp_path / "out")
+    hasty = Detector(bundle=tmp_path / "out", threshold=detector._engine.threshold)
+    asked = [sum(len(v.signals) for v in each.classify_many(texts)) for each in (hasty, detector)]
+    assert asked[0] < asked[1]

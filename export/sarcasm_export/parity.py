@@ -6,12 +6,13 @@ from sarcasm_export.progress import say
 from sarcasm_runtime.errors import BundleError
 
 MOST_DRIFT = 0.2
+_LEAST_SPREAD = 0.4  # or a model that answers alike for every text could never pass
 
 
 def check(what: str, reference: np.ndarray, exported: np.ndarray) -> dict[str, float]:
     """Drift is the error's size over the size of the differences between texts."""
-    spread = float(np.linalg.norm(reference - reference.mean(0)))
-    drift = float(np.linalg.norm(exported - reference) / max(spread, 1e-6))
+    spread = max(float(np.sqrt(reference.var(0).mean())), _LEAST_SPREAD)
+    drift = float(np.sqrt(np.square(exported - reference).mean())) / spread
     say(f"  {what}: ONNX drifts {drift:.1%} from PyTorch")
     if not drift <= MOST_DRIFT:
         raise BundleError(

@@ -1,7 +1,7 @@
 """A bundle's fitted constants: one scale for every witness, and when a stage may decide early."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sarcasm_runtime.passages import WINDOW
@@ -56,6 +56,11 @@ class Calibration:
         if scale is None:
             return values[0]
         return scale[0] + sum(map(float.__mul__, scale[1:], values))
+
+    def with_margins(self, factor: float) -> "Calibration":
+        """Scale the margins past which a stage calls a text sincere. Early flags stay as strict."""
+        exits = {name: replace(e, below=e.below and e.below * factor) for name, e in self.exits.items()}
+        return replace(self, exits=exits)
 
     def penalty(self, characters: int) -> float:
         """Log-odds taken from a long text, whose many passages are many chances of a false alarm."""

@@ -2,11 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 WORD_LIMIT = 3.0  # no single word, a name or a borrowing perhaps, may count for more
 
 
+@lru_cache(4096)
 def script(letter: str) -> str:
     return unicodedata.name(letter, "?").partition(" ")[0]
 

@@ -58,9 +58,12 @@ def add_tagger(draft: Draft, parts: Parts, recipe: Tagger, lessons: Sequence[Tag
     # Start at the usual odds of O, or the layers learn them by making every token alike.
     head.bias.data = torch.tensor([3.0, 0.0, 0.0] * len(TAGS))
     head.weight.data.zero_()
-    branch = Branch(list(source.network.layers)[-recipe.layers :], head)
     # The last segment is the most specialised in sarcasm, and has lost most about single words.
     after = max(0, len(parts.encoder.depths) - 2)
+    # Start from the pretrained layers that would have come next.
+    layers = list(source.network.layers)
+    first = max(0, min(parts.encoder.depths[after], len(layers) - recipe.layers))
+    branch = Branch(layers[first : first + recipe.layers], head)
     distinct = list(dict.fromkeys(lessons))
     sample = _items(parts, distinct[:: len(distinct) // 96 + 1], after)
     if path.exists():
