@@ -46,11 +46,7 @@ def test_cpu_graphs_are_fused_and_cannot_saturate(which, tiny):
     graphs = [onnx.load(path).graph for path in bundle.folder.glob("encoder-*.cpu.onnx")]
     counts = Counter(node.op_type for graph in graphs for node in graph.node)
     layers = bundle.parts["encoder"]["depths"][-1]
-    assert [counts[name] for name in ("MultiHeadAttention", "SkipLayerNormalization", "MatMul")] == [
-        layers,
-        2 * layers,
-        0,
-    ]
+    assert [counts[name] for name in ("MultiHeadAttention", "Gelu", "MatMul")] == [layers, layers, 0]
     for graph in graphs:
         tensors = {tensor.name: tensor for tensor in graph.initializer}
         products = [node for node in graph.node if node.op_type == "DynamicQuantizeMatMul"]

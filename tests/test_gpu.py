@@ -37,7 +37,7 @@ def assert_agrees_with_the_cpu(detector, texts):
 
 def test_gpu_graphs_hold_standard_operators_only():
     paths = list(open_bundle(None).folder.glob("*.gpu.onnx"))
-    assert len(paths) == 5
+    assert len(paths) == 4
     for path in paths:
         graph = onnx.load(path, load_external_data=False).graph
         assert all(node.domain == "" and onnx.defs.has(node.op_type) for node in graph.node)

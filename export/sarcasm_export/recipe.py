@@ -21,6 +21,7 @@ class Phase:
     wrap: float = 0.0
     heads: int = 0
     width: int = 0
+    depth: int = 0
 
 
 @dataclass(frozen=True)

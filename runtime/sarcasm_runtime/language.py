@@ -1,11 +1,14 @@
 """Tell whether a text is in the bundle's language."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 WORD_LIMIT = 3.0  # no single word, a name or a borrowing perhaps, may count for more
+_BEYOND_ASCII = re.compile(r"[^\W\x00-\x7f]")
 
 
 @lru_cache(4096)
@@ -31,9 +34,11 @@ class LanguageGate:
         self._limit: float = stored["limit"]
 
     def accepts(self, text: str, words: list[str]) -> bool:
-        if not (text.isascii() and "LATIN" in self._scripts) and self._in_another_script(text):
+        if self._in_another_script(text):
             return False
-        return self.foreignness(words) < self._limit
+        # Most texts pass even if every unknown word is taken to be as foreign as a word can be.
+        worst = sum(map(self._words.get, words, repeat(WORD_LIMIT)))
+        return worst < self._limit or self.foreignness(words) < self._limit
 
     def foreignness(self, words: list[str]) -> float:
         known = self._words
@@ -46,6 +51,8 @@ class LanguageGate:
         return max(-WORD_LIMIT, min(WORD_LIMIT, odds))
 
     def _in_another_script(self, text: str) -> bool:
+        if "LATIN" in self._scripts and (text.isascii() or not _BEYOND_ASCII.search(text)):
+            return False
         text = text.replace("@user", "").replace("http", "")
         letters = {char for char in set(text) if char.isalpha()}
         foreign = sum(text.count(char) for char in letters if script(char) not in self._scripts)

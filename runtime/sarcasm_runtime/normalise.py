@@ -21,23 +21,24 @@ _PLAIN = {
 _INVISIBLE = "\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufe0e\ufe0f\ufeff"
 _MARKS = "\u0300-\u036f\u0653-\u0655\u3099\u309a\uff9e\uff9f"
 _CHARACTERS = re.compile(
-    rf"(?P<drop>[{_INVISIBLE}]+|\r(?=\n))"
+    r"(?![ -_a-~][ -~])"  # most characters are passed over at once
+    rf"(?:(?P<drop>[{_INVISIBLE}]+|\r(?=\n))"
     r"|(?P<control>[\x00-\x09\x0e-\x1f\x7f-\x84\x86-\x9f]+)"
-    rf"|(?:[\u1100-\u1112][\u1161-\u1175][\u11a8-\u11c2]?|[^\n][{_MARKS}]{{1,8}}|[^\n -_a-~])"
+    rf"|(?:[\u1100-\u1112][\u1161-\u1175][\u11a8-\u11c2]?|[^\n][{_MARKS}]{{1,8}}|[^\n -_a-~]))"
 )
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"'}
 _ADDRESSES = re.compile(
-    r"(?P<link>(?:\b[hH]ttps?://|\bwww\.)[!-~]*[A-Za-z0-9/=_#-])"
+    r"(?=[hHw@&])(?:(?P<link>(?:\b[hH]ttps?://|\bwww\.)[!-~]*[A-Za-z0-9/=_#-])"
     r"|(?P<mention>(?<![\w@])@[A-Za-z0-9_]+(?: +@[A-Za-z0-9_]+)*)"
-    r"|&(?:amp|lt|gt|quot);"
+    r"|&(?:amp|lt|gt|quot);)"
 )
 _SPACES = re.compile(r"\A[ \n]+|[ \n]{2,}|[ \n]\Z")
 # A run keeps its start. Without these caps one pasted blob would cost seconds in the encoder.
-_REPEATS = re.compile(r"([^\d\s])\1{4,}")
-_BLOBS = re.compile(
-    rf"([A-Za-z0-9+/_=-]{{{LONGEST_WORD}}})[A-Za-z0-9+/_=-]+"
-    rf"|((?:[^\w\s] ?){{{LONGEST_SYMBOL_RUN}}})[^\w\s](?: ?[^\w\s])*"
-)
+_REPEATS = re.compile(r"([^\d\s])\1\1\1\1+")
+_LONG_WORDS = re.compile(rf"([A-Za-z0-9+/_=-]{{{LONGEST_WORD}}})[A-Za-z0-9+/_=-]+")
+_SYMBOL_RUNS = re.compile(rf"([^\w\s](?: ?[^\w\s]){{{LONGEST_SYMBOL_RUN - 1}}})(?: ?[^\w\s])+")
+# Few texts have such runs, and a look at their bytes is cheaper than the pattern.
+_SHAPES = bytes(ord("a") if chr(b).isalnum() and b < 128 else ord("!") for b in range(256))
 
 
 class _Edit(NamedTuple):
@@ -64,7 +65,10 @@ class Normalised:
         if "  " in text or "\n" in text or text != text.strip(" "):
             self._rewrite(_SPACES, _one_space)
         self._rewrite(_REPEATS, lambda match: match[1] * 4)
-        self._rewrite(_BLOBS, lambda match: match[1] or match[2].rstrip())
+        if max(map(len, self.text.split(" "))) > LONGEST_WORD:
+            self._rewrite(_LONG_WORDS, lambda match: match[1])
+        if b"!" * LONGEST_SYMBOL_RUN in self.text.encode().translate(_SHAPES, b" "):
+            self._rewrite(_SYMBOL_RUNS, lambda match: match[1])
 
     def source_span(self, start: int, end: int) -> tuple[int, int]:
         """The span of the original that became `text[start:end]`, which must not be empty."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 WINDOW = 240  # characters
-_HEADING = 40  # a paragraph this short is a title or a salutation, and belongs with the next
+_HEADING = 40  # a paragraph this short may be a title, so it is also read with the next
 _SENTENCE_END = re.compile(r"""[.!?؟]+["')\]]*(?=\s)|[。]|\n""")
 
 Span = tuple[int, int]
@@ -23,7 +23,9 @@ def passages(text: str, max_bytes: int) -> list[Span]:
     Neighbouring passages share a sentence where it fits, since sarcasm often takes two: the praise,
     and the fact that refutes it.
     """
-    windows = [(0, len(text))] if len(text) <= WINDOW else _windows(text)
+    if len(text) <= WINDOW and "\n\n" not in text and len(text.encode()) <= max_bytes:
+        return [(0, len(text))]
+    windows = _windows(text)
     return [half for window in windows for half in _halves(text, *window, max_bytes)]
 
 
@@ -50,12 +52,12 @@ def sentences(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _paragraphs(text: str) -> Iterator[Span]:
-    start = 0
-    for match in re.finditer("\n\n", text):
-        if match.start() - start > _HEADING:
-            yield start, match.start()
-            start = match.end()
-    yield start, len(text)
+    start, heading = 0, None
+    for end in [*(match.start() for match in re.finditer("\n\n", text)), len(text)]:
+        yield start, end
+        if heading is not None:
+            yield heading, next(sentences(text, start, end), (start, end))[1]
+        start, heading = end + 2, start if end - start <= _HEADING else None
 
 
 def _pieces(text: str, start: int, end: int) -> Iterator[Span]:

@@ -1,10 +1,12 @@
 """The semigraph: seven types of feature, each instance linked to one of the two classes.
 
-A pattern is a run of words, or of part-of-speech tags. Patterns and texts are both written with a
-space around every item, so the automaton matches on word boundaries alone.
+A pattern is a run of words, or of part-of-speech tags. Each item is spelled as two characters from
+two separate alphabets, so the automaton matches whole items alone, and stays small.
 """
 
 from collections.abc import Iterator
+from itertools import repeat
+from operator import add, itemgetter
 from typing import Any, NamedTuple
 
 import ahocorasick
@@ -20,6 +22,9 @@ KINDS = (
     "punctuation",
     "hyperbole",
 )
+
+_LOW_CODES = 100
+_UNKNOWN = "\0\0"
 
 
 class Tally(NamedTuple):
@@ -44,8 +49,7 @@ class Cue(NamedTuple):
 
 def rows(words: list[str], tagger: PosTagger, tones: dict[str, str]) -> tuple[list[str], list[str]]:
     """A text's words and tags between end marks. A tag carries its word's sentiment: "ADJ+"."""
-    tagged = zip(words, tagger.tag(words), strict=True)
-    tags = [tag + tones[word] if word in tones else tag for word, tag in tagged]
+    tags = map(add, tagger.tag(words), map(tones.get, words, repeat("")))
     return ["<s>", *words, "</s>"], ["<S>", *tags, "</S>"]
 
 
@@ -55,31 +59,40 @@ class Semigraph:
     def __init__(self, stored: dict[str, Any], tagger: PosTagger) -> None:
         self._tagger = tagger
         self._tones = {word: tone for tone in "+-" for word in stored["tones"][tone].split()}
+        self._weights: dict[str, dict[str, float]] = stored["weights"]
+        # Tags first: they are half of every line, and a node's children are searched in order.
+        kinds = sorted(KINDS, key=lambda kind: not kind.startswith("pos"))
+        items = dict.fromkeys(" ".join(" ".join(self._weights[kind]) for kind in kinds).split())
+        self._codes = {
+            item: chr(128 + n // _LOW_CODES) + chr(1 + n % _LOW_CODES) for n, item in enumerate(items)
+        }
         self._automaton = ahocorasick.Automaton()
-        for kind in KINDS:
-            for pattern, weight in stored["weights"][kind].items():
-                self._automaton.add_word(f" {pattern} ", (weight, kind, pattern.count(" ")))
+        for kind in kinds:
+            for pattern, weight in self._weights[kind].items():
+                # As a complex number, so that one sum gives both S+ and S−.
+                value = complex(weight, 0) if weight > 0 else complex(0, -weight)
+                self._automaton.add_word("".join(map(self._codes.__getitem__, pattern.split())), value)
         self._automaton.make_automaton()
 
     def tally(self, words: list[str]) -> Tally:
-        s_plus = s_minus = 0.0
-        for _, (weight, _, _) in self._matches(self._line(words)):
-            if weight > 0:
-                s_plus += weight
-            else:
-                s_minus -= weight
-        return Tally(s_plus, s_minus)
+        total = sum(map(itemgetter(1), self._matches(self._items(words))), 0j)
+        return Tally(total.real, total.imag)
 
     def cues(self, words: list[str]) -> Iterator[Cue]:
-        line = self._line(words)
-        for end, (weight, kind, spaces) in self._matches(line):
-            last = (line.count(" ", 0, end) - 1) % (len(words) + 2) - 1
-            yield Cue(max(last - spaces, 0), min(last, len(words) - 1), kind, weight)
+        items = self._items(words)
+        for stop in sorted({end // 2 + 1 for end, _ in self._matches(items)}):
+            last = (stop - 1) % (len(words) + 2) - 1
+            for size in range(1, min(3, stop) + 1):
+                pattern = " ".join(items[stop - size : stop])
+                for kind, weights in self._weights.items():
+                    if pattern in weights:
+                        yield Cue(max(last - size + 1, 0), min(last, len(words) - 1), kind, weights[pattern])
 
-    def _line(self, words: list[str]) -> str:
+    def _items(self, words: list[str]) -> list[str]:
         marked, tags = rows(words, self._tagger, self._tones)
-        return f" {' '.join(marked)} {' '.join(tags)} "
+        return marked + tags
 
-    def _matches(self, line: str) -> Iterator[tuple[int, tuple[float, str, int]]]:
+    def _matches(self, items: list[str]) -> Iterator[tuple[int, complex]]:
+        line = "".join(map(self._codes.get, items, repeat(_UNKNOWN)))
         # Never iter_long, which loses matches. An empty automaton cannot be searched at all.
-        return self._automaton.iter(line) if len(self._automaton) else iter(())
+        return self._automaton.iter(line) if self._codes else iter(())

@@ -17,6 +17,7 @@ def cpu_session(path: Path, threads: int) -> Any:
     options = _options(threads)
     # The graph was fused when it was exported.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.add_session_config_entry("session.dynamic_block_base", "4")
     # Every text has its own length, and a pattern would be kept for each.
     options.enable_mem_pattern = False
     try:

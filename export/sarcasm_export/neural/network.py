@@ -70,6 +70,7 @@ class Shape:
     layers: list[tuple[int, int]]  # attention heads and feed-forward width of each
     exits: list[int]  # depths that have a head; the last is the full depth
     features: int
+    first_token: bool = True  # the last head reads the first token; any other reads the mean
 
 
 class Layer(nn.Module):
@@ -117,17 +118,25 @@ class Network(nn.Module):
         for _ in depths:
             self.heads.insert(0, Head(self.shape.hidden, self.shape.features))
 
+    def cut(self, depth: int) -> None:
+        """Drop everything after one of the early exits."""
+        if depth not in self.shape.exits[:-1]:
+            raise InputError(f"depth must be one of the early exits {self.shape.exits[:-1]}, not {depth}")
+        kept = self.shape.exits.index(depth) + 1
+        del self.layers[depth:], self.shape.layers[depth:], self.heads[kept:], self.shape.exits[kept:]
+        self.shape.first_token = False
+
     def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
         return self.norm(self.words(ids) + self.positions(positions))
 
     def segment(self, index: int, states: Tensor, layout: Layout) -> tuple[Tensor, Tensor]:
         """Run the layers up to one exit. Returns token states, and the features for its head.
 
-        The last layer computes the first token alone, so the last segment's states are that
-        layer's input.
+        A last layer that feeds a first-token head computes that token alone, and the states
+        returned are then its input.
         """
         start, stop = [0, *self.shape.exits][index : index + 2]
-        last = stop == len(self.layers)
+        last = stop == len(self.layers) and self.shape.first_token
         for depth in range(start, stop - last):
             states = self.layers[depth](states, layout)
         pooled = self.layers[-1](states, layout, first_only=True) if last else layout.mean(states)

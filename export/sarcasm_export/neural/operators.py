@@ -46,8 +46,8 @@ class Fused:
         return states.mean(1, keepdim=True)
 
     def add_norm(self, norm: nn.LayerNorm, left: Tensor, right: Tensor) -> Tensor:
-        inputs = left, right, norm.weight, norm.bias
-        return _microsoft("SkipLayerNormalization", lambda x, *_: x.clone(), *inputs, epsilon_f=norm.eps)
+        # Measured faster than SkipLayerNormalization on a short text.
+        return norm(left + right)
 
     def gelu(self, values: Tensor) -> Tensor:
         return _microsoft("Gelu", torch.clone, values)

@@ -87,6 +87,8 @@ def _phases(
         if not path.exists():
             groups = mixture.draw(library, phase.corpora, logits, phase.wrap, f"{role}{number}")
             model = checkpoints.load(previous) if previous else start()
+            if phase.depth:
+                model.network.cut(phase.depth)
             if phase.heads or phase.width:
                 sample = [lesson.text for group in groups for lesson in group]
                 pruning.narrow(model, sample, phase.heads, phase.width)
