@@ -1,4 +1,4 @@
-"""Flag sarcasm as it is typed. Freeze it with: pyinstaller --windowed examples/desktop.py"""
+"""Flag sarcasm as it is typed. `docs/embedding.md` shows how to freeze it."""
 
 import tkinter as tk
 from concurrent.futures import Future, ThreadPoolExecutor

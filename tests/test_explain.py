@@ -60,3 +60,10 @@ def test_spans_join_word_pieces_but_need_no_spaces():
     assert decode("Lovely ok", pieces, np.eye(3)[[1, 1, 0, 0, 1]], labels) == [Span(0, 6, "POS")]
     characters = [(0, 1), (1, 2), (1, 2), (2, 3), (3, 4)]
     assert decode("超最高だ", characters, np.eye(3)[[0, 1, 0, 2, 0]], labels) == [Span(1, 3, "POS")]
+
+
+def test_a_greeting_is_not_blamed_for_the_sarcasm_after_it(detector, triples):
+    verdicts = [detector.explain(f"Hello all. {item.text}") for item in triples[:45:3]]
+    blamed = [verdict.evidence[0].text for verdict in verdicts if verdict.is_sarcastic]
+    assert len(blamed) >= 3
+    assert blamed.count("Hello all.") <= len(blamed) // 4

@@ -34,7 +34,7 @@ def explain(engine: Engine, text: str) -> Verdict:
         return verdict
     tags = _tags(engine, case)
     cues = list(_cues(engine, case, verdict))
-    items = [_responsible(case, cues or [tag._replace(weight=1) for tag in tags], verdict.is_sarcastic)]
+    items = [_responsible(engine.parts, case, cues or [tag._replace(weight=1) for tag in tags], verdict.is_sarcastic)]
     items += sorted(cues, key=lambda cue: -abs(cue.weight)) + tags
     spans = (plain.source_span(item.start, item.end) for item in items)
     evidence = (
@@ -68,15 +68,20 @@ def _cues(engine: Engine, case: Case, verdict: Verdict) -> Iterator[_Item]:
         )
 
 
-def _word_weights(parts: Parts, passage: Passage) -> list[Cue]:
-    """How far the head that decided would move without each word."""
+def _losses(parts: Parts, passage: Passage, spans: list[tuple[int, int]]) -> list[float]:
+    """How far the head that decided would fall without each span of the passage."""
     depth = [signal.details["layers"] for signal in passage.signals if signal.name == "head"][-1]
     text = passage.text
-    without = (f"{text[:start].rstrip()}{text[end:]}".strip() for start, end in word_spans(text))
+    without = (f"{text[:start].rstrip()}{text[end:]}".strip() for start, end in spans)
     variants = [Passage(variant) for variant in (text, *without)]
     whole, *others = witnesses.heads(parts, variants, parts.encoder.depths.index(depth))
-    least = _NEGLIGIBLE * max((abs(whole - other) for other in others), default=0)
-    return [Cue(i, i, "word", whole - other) for i, other in enumerate(others) if abs(whole - other) >= least]
+    return [whole - other for other in others]
+
+
+def _word_weights(parts: Parts, passage: Passage) -> list[Cue]:
+    losses = _losses(parts, passage, word_spans(passage.text))
+    least = _NEGLIGIBLE * max(map(abs, losses), default=0)
+    return [Cue(i, i, "word", loss) for i, loss in enumerate(losses) if abs(loss) >= least]
 
 
 def _tags(engine: Engine, case: Case) -> list[_Item]:
@@ -91,8 +96,8 @@ def _tags(engine: Engine, case: Case) -> list[_Item]:
     return sorted(found)
 
 
-def _responsible(case: Case, cues: list[_Item], sarcastic: bool) -> _Item:
-    """The sentence whose cues push hardest toward the verdict."""
+def _responsible(parts: Parts, case: Case, cues: list[_Item], sarcastic: bool) -> _Item:
+    """The sentence that pushes hardest toward the verdict."""
     text, best = case.normalised.text, case.best
     if not (best or case.marker):
         return _Item(0, len(text), "sentence")
@@ -101,10 +106,12 @@ def _responsible(case: Case, cues: list[_Item], sarcastic: bool) -> _Item:
         before = list(sentences(text, 0, case.marker[0])) or list(sentences(text, 0, len(text)))[:1]
         return _Item(*before[-1], "sentence")
     assert best
-
-    def push(span: tuple[int, int]) -> float:
-        total = sum(cue.weight for cue in cues if span[0] <= cue.start < span[1])
-        return total if sarcastic else -total
-
     whole = best.start, best.start + len(best.text)
-    return _Item(*max(sentences(text, *whole), key=push, default=whole), "sentence")
+    spans = list(sentences(text, *whole)) or [whole]
+    if best.stage is Stage.NEURAL and len(spans) > 1:
+        # Words' losses do not add up, so each sentence is left out whole.
+        pushes = _losses(parts, best, [(start - best.start, end - best.start) for start, end in spans])
+    else:
+        pushes = [sum(cue.weight for cue in cues if start <= cue.start < end) for start, end in spans]
+    strongest = max(pushes) if sarcastic else min(pushes)
+    return _Item(*spans[pushes.index(strongest)], "sentence")
