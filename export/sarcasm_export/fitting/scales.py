@@ -22,6 +22,7 @@ from sarcasm_runtime.strategies import STRATEGIES
 from sarcasm_runtime.witnesses import Passage
 
 _UNRELATED_MATCHES = 5e-5  # the share of pairs of unrelated texts that may pass for paraphrases
+_SAME_TOPIC = 0.75  # on the development paraphrases, few texts that only share a topic reach this cosine
 _LONG_MESSAGES = 240
 
 
@@ -123,7 +124,7 @@ def _paraphrase(topics: np.ndarray, sources: np.ndarray, before: Calibration) ->
     cosines = (topics[chosen] @ topics[chosen].T)[sources[chosen, None] != sources[chosen]]
     if not len(cosines):
         return before.paraphrase
-    return round(float(np.quantile(cosines, 1 - _UNRELATED_MATCHES)), 3)
+    return max(_SAME_TOPIC, round(float(np.quantile(cosines, 1 - _UNRELATED_MATCHES)), 3))
 
 
 def _length_penalty(parts: Parts, fitted: Calibration, pool: list[str], short_rate: float) -> float:
