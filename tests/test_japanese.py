@@ -12,7 +12,7 @@ student = {{ model = '{model}', phases = [{{ corpora = {{ written-japanese = 1 }
 symbolic = {{ corpora = {{ written-japanese = 1 }} }}
 neighbours = {{ corpora = {{ written-japanese = 1 }} }}
 calibration = {{ corpora = ["written-japanese"] }}
-tagger = {{ model = '{model}', rate = 2e-3, corpora = {{ written-japanese = 25 }} }}
+tagger = {{ model = '{model}', rate = 4e-3, corpora = {{ written-japanese = 130 }} }}
 """
 
 

@@ -34,7 +34,11 @@ def explain(engine: Engine, text: str) -> Verdict:
         return verdict
     tags = _tags(engine, case)
     cues = list(_cues(engine, case, verdict))
-    items = [_responsible(engine.parts, case, cues or [tag._replace(weight=1) for tag in tags], verdict.is_sarcastic)]
+    items = [
+        _responsible(
+            engine.parts, case, cues or [tag._replace(weight=1) for tag in tags], verdict.is_sarcastic
+        )
+    ]
     items += sorted(cues, key=lambda cue: -abs(cue.weight)) + tags
     spans = (plain.source_span(item.start, item.end) for item in items)
     evidence = (

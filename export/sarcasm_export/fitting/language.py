@@ -71,6 +71,8 @@ def _counted(texts: Any, scripts: list[str]) -> Counter[str]:
 
 def _spelling(own: Counter[str], foreign: set[str]) -> dict[str, Any]:
     foreign -= own.keys()
+    if max(Counter(gram for word in (*own, *foreign) for gram in set(grams(word))).values()) < 2:
+        return {}  # a script that is read one character at a time has no spelling to learn
     counter = CountVectorizer(analyzer=grams, min_df=2)
     table = counter.fit_transform([*own, *sorted(foreign)])
     model = LogisticRegression(C=0.5, class_weight="balanced", solver="liblinear", random_state=0)
