@@ -9,14 +9,16 @@ MOST_DRIFT = 0.2
 _LEAST_SPREAD = 0.4  # or a model that answers alike for every text could never pass
 
 
-def check(what: str, reference: np.ndarray, exported: np.ndarray) -> dict[str, float]:
+def check(
+    what: str, reference: np.ndarray, exported: np.ndarray, limit: float = MOST_DRIFT
+) -> dict[str, float]:
     """Drift is the error's size over the size of the differences between texts."""
     spread = max(float(np.sqrt(reference.var(0).mean())), _LEAST_SPREAD)
     drift = float(np.sqrt(np.square(exported - reference).mean())) / spread
     say(f"  {what}: ONNX drifts {drift:.1%} from PyTorch")
-    if not drift <= MOST_DRIFT:
+    if not drift <= limit:
         raise BundleError(
             f"the ONNX model's {what} disagree with PyTorch's by {drift:.0%}, "
-            f"past the limit of {MOST_DRIFT:.0%}; no bundle was written"
+            f"past the limit of {limit:.0%}; no bundle was written"
         )
     return {"drift": round(drift, 4)}
