@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from click.testing import CliRunner
 
 from sarcasm_edge import Detector
 from sarcasm_export.corpora import written
+from sarcasm_export.corpora.catalogue import Corpus, Library
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TINY_RECIPE = """
@@ -13,16 +15,15 @@ name = "tiny"
 
 [teacher]
 model = '{model}'
-labels = {{ written-sincere = 0.05 }}
 phases = [{{ corpora = {{ written = 0.02 }} }}]
 
 [student]
-model = '{model}'
+model = "teacher"
 exits = [1]
 vocabulary = 900
 phases = [
     {{ corpora = {{ written = 0.1, written-sincere = 0.1 }}, rate = 2e-3, wrap = 0.1 }},
-    {{ corpora = {{ written = 0.1 }}, rate = 2e-3, heads = 3, width = 48 }},
+    {{ corpora = {{ written = 0.1 }}, rate = 2e-3, millions = 0.045, imitation = 1 }},
 ]
 
 [symbolic]
@@ -72,6 +73,22 @@ def triples():
 @pytest.fixture(scope="session")
 def texts(triples):
     return [item.text for item in triples[::7]]
+
+
+@pytest.fixture(scope="session")
+def stand_ins(tmp_path_factory, triples):
+    """A library in which a few written triples stand in for every public corpus."""
+
+    def read(_):
+        for number, item in enumerate(triples[:270]):
+            if number % 3 < 2:
+                yield replace(item, split=("train", "dev", "test")[number // 90])
+
+    folder = tmp_path_factory.mktemp("stand-ins")
+    library = Library(folder)
+    public = [name for name in library.corpora if not name.startswith("written")]
+    library.corpora |= dict.fromkeys(public, Corpus(folder, read, "", ""))
+    return library
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from sarcasm_export.corpora import written
 from sarcasm_runtime.strategies import STRATEGIES
 
 PATH = Path(__file__).parent / "fixtures" / "goldens.json"
+STANDALONE = [name for name, strategy in STRATEGIES.items() if not strategy.fused]  # these need no reasoner
 
 
 def branch(verdict):
@@ -20,7 +21,7 @@ def collect():
     texts = ["", "Dónde está mi pedido, por favor", "That went well /s"]
     texts += [x.text for x in written.sincere(written.FOLDER / "sincere") if x.split == "dev"]
     texts += [x.text for x in written.triples(written.FOLDER / "triples") if x.split == "dev"]
-    for strategy in STRATEGIES:
+    for strategy in STANDALONE:
         branches = {}
         for text, verdict in zip(texts, Detector(strategy=strategy).classify_many(texts), strict=True):
             branches.setdefault(branch(verdict), []).append((verdict.score, text))

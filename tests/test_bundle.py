@@ -4,12 +4,12 @@ import re
 import pytest
 
 from conftest import FIXTURES
+from goldens import STANDALONE
 from sarcasm_edge import BundleError, Detector
 from sarcasm_edge.detector import open_bundle
 from sarcasm_export.corpora import written
 from sarcasm_runtime import neighbours
 from sarcasm_runtime.index import Exact, Hnsw, recall
-from sarcasm_runtime.strategies import STRATEGIES
 
 
 def edit_manifest(folder, change):
@@ -60,7 +60,7 @@ def test_a_missing_part_names_the_command_that_adds_it(small_copy):
         Detector(bundle=small_copy, strategy="structure")
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", STANDALONE)
 def test_format_1_still_opens_and_scores_alike(strategy):
     expected = json.loads((FIXTURES / "bundle-v1.json").read_text())[strategy]
     verdicts = Detector(bundle=FIXTURES / "bundle-v1", strategy=strategy).classify_many(expected)

@@ -77,10 +77,10 @@ def test_the_written_corpus_is_whole_and_its_splits_are_apart(library):
 
 def test_style_and_class_balance_cannot_tell_the_label(library):
     assert detokenise("I ’ m fine , do n't ( ever ) ask !") == "I'm fine, don't (ever) ask!"
-    groups = mixture.draw(library, {"written": 0.3}, {}, wrap=0.2, seed="test")
+    groups = mixture.draw(library, {"written": 0.3}, wrap=0.2, seed="test")
     lessons = [lesson for group in groups for lesson in group]
     assert [lesson.offset for lesson in lessons] == pytest.approx([-0.693] * len(lessons), abs=0.02)
-    lower = [[x.text.islower() for x in lessons if (x.target > 0.5) == side] for side in (True, False)]
+    lower = [[x.text.islower() for x in lessons if x.label == side] for side in (True, False)]
     assert sum(lower[0]) / len(lower[0]) == pytest.approx(sum(lower[1]) / len(lower[1]), abs=0.03)
 
 

@@ -5,9 +5,9 @@ import random
 import pytest
 
 import sarcasm_edge
+from goldens import STANDALONE
 from hostile import samples
 from sarcasm_edge import Detector, DeviceError, InputError, SarcasmError
-from sarcasm_runtime.strategies import STRATEGIES
 
 FILLER = "The order was placed on Monday and the invoice for item {} is attached to this message."
 
@@ -33,7 +33,7 @@ def test_the_shipped_model_separates_development_triples(detector, triples):
     assert (sum(flags[1::3]) + sum(flags[2::3])) / (2 * len(flags[0::3])) < 0.13  # the recipe allows 0.12
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", STANDALONE)
 def test_a_score_does_not_depend_on_its_company(strategy, texts):
     mixed = [*texts[:40], *samples(30), " ".join(texts[:20])]
     with Detector(strategy=strategy, threads=2) as many, Detector(strategy=strategy, threads=1) as single:

@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from goldens import STANDALONE
 from hostile import samples
 from sarcasm_edge import Detector
 from sarcasm_runtime.semigraph import KINDS
-from sarcasm_runtime.strategies import STRATEGIES
 from sarcasm_runtime.tagger import TAGS, Span, decode
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", STANDALONE)
 def test_evidence_indexes_the_callers_string(strategy, texts):
     detector = Detector(strategy=strategy)
     long = f"{texts[1]} 😂\r\n\r\n" + " ".join(texts[:8])

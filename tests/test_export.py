@@ -8,6 +8,7 @@ import pytest
 import torch
 import transformers
 
+from goldens import STANDALONE
 from hostile import samples
 from sarcasm_edge import BundleError, Detector, InputError
 from sarcasm_edge.detector import open_bundle
@@ -19,7 +20,6 @@ from sarcasm_export.fitting import exits, structure
 from sarcasm_export.neural import adapters, checkpoints, loop, operators, pruning, training, vocabulary
 from sarcasm_export.neural.network import Packed
 from sarcasm_runtime.normalise import normalise
-from sarcasm_runtime.strategies import STRATEGIES
 from sarcasm_runtime.structure import Structure
 from sarcasm_runtime.tagger import TAGS
 
@@ -34,7 +34,7 @@ def labelled(tmp_path):
     return tmp_path / "reviews.csv"
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", STANDALONE)
 def test_a_built_bundle_serves_every_strategy(tiny, strategy, texts):
     verdicts = list(Detector(bundle=tiny, strategy=strategy).classify_many(texts))
     assert len({verdict.score for verdict in verdicts}) > 10
@@ -110,7 +110,7 @@ def test_pruning_removes_what_does_nothing(checkpoint, texts):
         layer.out.weight.data[:, 16:32] = 0
         layer.down.weight.data[:, ::2] = 0
     before = training.predict(model, texts)
-    pruning.narrow(model, texts, heads=3, width=48)
+    pruning.narrow(model, texts, 2 * 64 * (4 * 48 + 2 * 48))
     assert model.network.shape.layers == [(3, 48)] * 2
     assert training.predict(model, texts) == pytest.approx(before, abs=1e-4)
 

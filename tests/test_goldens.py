@@ -4,10 +4,9 @@ import pytest
 
 import goldens
 from sarcasm_edge import Detector
-from sarcasm_runtime.strategies import STRATEGIES
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", goldens.STANDALONE)
 def test_every_branch_gives_its_golden_verdict(strategy):
     expected = [g for g in json.loads(goldens.PATH.read_text(encoding="utf-8")) if g["strategy"] == strategy]
     verdicts = list(Detector(strategy=strategy).classify_many(golden["text"] for golden in expected))

@@ -140,5 +140,6 @@ def tables(report: Mapping[str, Any], earlier: Mapping[str, Any] | None) -> dict
             ]
     for entry in report["ratios"]:
         found["Times faster"] += [{"than": entry["peer"], "in": m, **r} for m, r in entry["measures"].items()]
+    found["Generation"] = report.get("generation", [])
     found["Soak"] = [{"": name, "value": value} for name, value in report.get("soak", {}).items()]
     return found

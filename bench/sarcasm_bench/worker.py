@@ -41,7 +41,7 @@ def _decider(verdict: Any) -> str:
     if verdict is None:
         return ""
     depths = [signal.details["layers"] for signal in verdict.signals if signal.name == "head"]
-    return f"{verdict.stage}, layer {depths[-1]}" if depths else str(verdict.stage)
+    return f"neural, layer {depths[-1]}" if verdict.stage == "neural" else str(verdict.stage)
 
 
 def soak(job: dict[str, Any]) -> dict[str, Any]:
@@ -73,6 +73,13 @@ def soak(job: dict[str, Any]) -> dict[str, Any]:
     return found | {"CPU ms in 2 idle seconds": 1000 * (time.process_time() - used)}
 
 
+def generate(job: dict[str, Any]) -> dict[str, Any]:
+    from sarcasm_bench import generation
+
+    side = generation.ours if job["name"] == "reasoner" else generation.theirs
+    return {**side(job["settings"], job["text"]), "peak MB": footprint.peak()}
+
+
 def export_int8(job: dict[str, Any]) -> dict[str, Any]:
     contenders.export_int8(job["settings"]["peer_model"], job["settings"]["int8_folder"])
     return {}
@@ -80,7 +87,7 @@ def export_int8(job: dict[str, Any]) -> dict[str, Any]:
 
 if __name__ == "__main__":
     request = json.load(sys.stdin)
-    tasks = {task.__name__: task for task in (cold, timing, soak, export_int8)}
+    tasks = {task.__name__: task for task in (cold, timing, soak, generate, export_int8)}
     with contextlib.redirect_stdout(sys.stderr):
         answer = tasks[request["task"]](request)
     print(json.dumps(answer))

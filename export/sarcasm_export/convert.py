@@ -28,7 +28,6 @@ _SYMBOLIC_PARTS = ("pos", "semigraph", "language", "markers", "witness", "polari
 _SYMBOLIC_SCALES = ("semigraph", "witness", "polarity_span")
 _SAMPLE = 400
 _CHECKED = 48
-_MOST_DRIFT = 0.35  # wider than a build's, whose model was trained on int8 products and 4-bit embeddings
 _FEATURE_GAIN = 0.5  # keeps a bare encoder's first-token state in the steep part of tanh
 
 
@@ -106,10 +105,10 @@ def _encoder(draft: Draft, source: Any, model: Model, texts: list[str], positive
     outputs = _reference(source, model, texts[:_CHECKED])
     if classifies:
         wanted = np.array([-np.logaddexp.reduce(-leads(logits)) for logits in outputs])
-        report = parity.check("logits", wanted, read.logits[:_CHECKED, 0], _MOST_DRIFT)
+        report = parity.check("logits", wanted, read.logits[:_CHECKED, 0], parity.CONVERTED_DRIFT)
     else:
         wanted = np.tanh(_FEATURE_GAIN * np.array([states[0] for states in outputs]))
-        report = parity.check("features", wanted, read.features[:_CHECKED], _MOST_DRIFT)
+        report = parity.check("features", wanted, read.features[:_CHECKED], parity.CONVERTED_DRIFT)
     draft.parts["encoder"]["parity"] = report
     draft.add_arrays("topic", vectors.topic(read.early))
 
@@ -132,4 +131,6 @@ def _tagger(draft: Draft, source: Any, model: Model, texts: list[str]) -> None:
     with draft.running() as parts:
         inputs = [np.array(ids, np.int32) for ids in model.encode(texts, 512)]
         exported = np.concatenate([logits for logits, _ in parts.tagger.graphs.run(0, inputs)])
-    parity.check("tag logits", np.concatenate(_reference(source, model, texts)), exported, _MOST_DRIFT)
+    parity.check(
+        "tag logits", np.concatenate(_reference(source, model, texts)), exported, parity.CONVERTED_DRIFT
+    )

@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,8 +19,15 @@ _MOSTLY_SINCERE = -1.0
 @dataclass(frozen=True, slots=True)
 class Lesson:
     text: str
-    target: float  # the probability to learn
+    label: int | None
     offset: float = 0.0  # added to the logit in training alone; it absorbs a corpus's class balance
+
+    def target(self, teacher: float | None) -> float:
+        """The probability to learn. The teacher's logit counts as much as a label."""
+        targets = [] if self.label is None else [0.02 + 0.96 * self.label]
+        if teacher is not None:
+            targets.append(sigmoid(teacher + (_MOSTLY_SINCERE if self.label is None else self.offset)))
+        return sum(targets) / len(targets)
 
 
 def groups_of(library: Library, name: str, amount: float) -> list[list[Example]]:
@@ -52,34 +60,20 @@ def class_offset(examples: Sequence[Example]) -> float:
     return math.log(sarcastic / sincere) if sarcastic and sincere else 0.0
 
 
-def draw(
-    library: Library,
-    amounts: Mapping[str, float],
-    teacher: Mapping[str, float],
-    wrap: float,
-    seed: str,
-) -> list[list[Lesson]]:
-    """Groups of lessons. `teacher` has logits for some texts; they count as much as a label."""
-    chance = random.Random(seed)
+def draw(library: Library, amounts: Mapping[str, float], wrap: float, seed: str) -> list[list[Lesson]]:
+    """Groups of lessons. Under one seed, a group's first pass always takes the same style."""
     filler = [item.text for item in library.load("written-sincere", "train")] if wrap else []
-    drawn = []
+    drawn, passes = [], Counter[str]()
     for name, amount in amounts.items():
         offset = class_offset(library.load(name, "train"))
         for group in groups_of(library, name, amount):
-            lessons = [_lesson(name, item, offset, teacher) for item in group]
+            passes[key := group[0].text] += 1
+            chance = random.Random(f"{seed}/{passes[key]}/{key}")
+            lessons = [Lesson(item.text, item.label, offset) for item in group]
             if name.startswith("written") and chance.random() < wrap:
                 lessons = _wrapped(lessons, filler, chance)
             drawn.append(_restyled(lessons, chance))
     return drawn
-
-
-def _lesson(name: str, item: Example, offset: float, teacher: Mapping[str, float]) -> Lesson:
-    targets = [] if item.label is None else [0.02 + 0.96 * item.label]
-    if item.text in teacher:
-        targets.append(sigmoid(teacher[item.text] + (_MOSTLY_SINCERE if item.label is None else offset)))
-    if not targets:
-        raise InputError(f"corpus {name} has no labels, so it must be listed in `teacher.labels`")
-    return Lesson(item.text, sum(targets) / len(targets), offset)
 
 
 def _wrapped(lessons: list[Lesson], filler: Sequence[str], chance: random.Random) -> list[Lesson]:

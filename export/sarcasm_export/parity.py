@@ -6,6 +6,7 @@ from sarcasm_export.progress import say
 from sarcasm_runtime.errors import BundleError
 
 MOST_DRIFT = 0.2
+CONVERTED_DRIFT = 0.35  # wider, for a model that was not trained on int8 products and 4-bit embeddings
 _LEAST_SPREAD = 0.4  # or a model that answers alike for every text could never pass
 
 

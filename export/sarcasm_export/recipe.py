@@ -19,16 +19,14 @@ class Phase:
     rank: int = 16
     frozen_layers: int = 0
     wrap: float = 0.0
-    heads: int = 0
-    width: int = 0
-    depth: int = 0
+    millions: float = 0.0
+    imitation: float = 0.0
 
 
 @dataclass(frozen=True)
 class Teacher:
     model: str
     phases: list[Phase]
-    labels: Amounts
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from sarcasm_runtime.words import words
 
 if TYPE_CHECKING:
     from sarcasm_runtime.memory import Memory
+    from sarcasm_runtime.reasoner import Reasoner
 
 MAX_CHARACTERS = 100_000
 PASSAGES_AT_ONCE = 64  # bounds the token states held in memory
@@ -26,13 +27,14 @@ PASSAGES_AT_ONCE = 64  # bounds the token states held in memory
 class Case:
     """One text on its way to a verdict."""
 
-    __slots__ = ("best", "marker", "normalised", "passages", "penalty", "signals", "verdict")
+    __slots__ = ("best", "marker", "normalised", "passages", "penalty", "prior", "signals", "verdict")
 
     def __init__(self, normalised: Normalised) -> None:
         self.normalised = normalised
         self.passages: list[Passage] = []
         self.best: Passage | None = None  # the passage that decided
-        self.marker: tuple[int, int] | None = None  # or the marker that did
+        self.marker: tuple[int, int] | None = None  # where an author's strong marker stands
+        self.prior = 0.0  # the marker prior's probability, if any marker fired
         self.penalty = 0.0
         self.signals: list[Signal] = []
         self.verdict: Verdict | None = None
@@ -49,6 +51,7 @@ class Engine:
         self.threshold = threshold
         self.cut = logit(threshold)
         self.memory: Memory | None = None
+        self.reasoner: Reasoner | None = None
         self._max_bytes = byte_limit(parts.bundle.parts)
 
     def classify(self, texts: Sequence[str]) -> list[Verdict]:
@@ -105,7 +108,9 @@ class Engine:
             case.passages[0].words = tokens
         if self.strategy.markers and parts.markers and (prior := parts.markers.prior(text, tokens)):
             case.signals.append(Signal("marker", prior.probability, {"strong": bool(prior.span)}))
-            if prior.span and prior.probability >= self.threshold:
+            if self.strategy.fused:
+                case.marker, case.prior = prior.span, prior.probability
+            elif prior.span and prior.probability >= self.threshold:
                 case.marker = prior.span
                 case.verdict = self.verdict(logit(prior.probability), Stage.SYMBOLIC, case.signals)
             for passage in case.passages:
@@ -118,19 +123,42 @@ class Engine:
             signals = (*case.signals, *case.passages[0].signals)
             return replace(_unsure(Reason.NO_EVIDENCE), signals=signals)
         best = case.best = max(judged, key=lambda passage: passage.log_odds)
+        log_odds = best.log_odds - case.penalty
+        if self.strategy.fused:
+            return self._fuse(case, best, log_odds)
         second = witnesses.independent(self.parts, best) if self.strategy.seconded else None
-        verdict = self.verdict(best.log_odds - case.penalty, best.stage, case.signals + best.signals)
-        if self.strategy.seconded and (second is None or (second >= 0) != verdict.is_sarcastic):
-            reason = Reason.NO_EVIDENCE if second is None else Reason.WITNESSES_DISAGREE
-            return replace(verdict, label=Label.UNSURE, reason=reason)
-        return verdict
+        verdict = self.verdict(log_odds, best.stage, case.signals + best.signals)
+        if not self.strategy.seconded or (second is not None and (second >= 0) == verdict.is_sarcastic):
+            return verdict
+        if self.reasoner and (verdict := self._escalate(case, best, log_odds)).stage is Stage.REASONER:
+            return verdict
+        reason = Reason.NO_EVIDENCE if second is None else Reason.WITNESSES_DISAGREE
+        return replace(verdict, label=Label.UNSURE, reason=reason)
+
+    def _fuse(self, case: Case, best: Passage, log_odds: float) -> Verdict:
+        """Ask the reasoner when a marker fired, the witnesses split, or the verdict is close."""
+        assert self.reasoner
+        second = witnesses.independent(self.parts, best) if "witness" in self.parts.bundle.parts else None
+        split = second is not None and (second >= 0) != (log_odds >= self.cut)
+        if case.prior or split or abs(log_odds - self.cut) < self.reasoner.fusion.band:
+            return self._escalate(case, best, log_odds + (logit(case.prior) if case.prior else 0))
+        return self.verdict(log_odds, best.stage, best.signals)
+
+    def _escalate(self, case: Case, best: Passage, log_odds: float) -> Verdict:
+        assert self.reasoner
+        # The reasoner should see the marker that it may have to take back.
+        marked = (p for p in case.passages if case.marker and 0 <= case.marker[0] - p.start < len(p.text))
+        opinion = self.reasoner.opinion(next(marked, best).text)
+        stage = Stage.REASONER if "push" in opinion.details else best.stage
+        signals = [*case.signals, *best.signals, opinion]
+        return self.verdict(log_odds + opinion.details.get("push", 0), stage, signals)
 
     def choose(self, first: Verdict, second: Verdict) -> int | None:
         """The more sarcastic of two. With a second witness, only when both order them alike."""
         if Stage.NONE in (first.stage, second.stage):
             return None
         leads = [second.score - first.score]
-        if self.strategy.seconded and Stage.MEMORY not in (first.stage, second.stage):
-            one, two = (verdict.signals[-1] for verdict in (first, second))
-            leads.append(two.score - one.score if one.name == two.name == "symbolic_witness" else 0)
+        if self.strategy.seconded and first.stage is second.stage is Stage.NEURAL:
+            one, two = ([s.score for s in v.signals if s.name == "symbolic_witness"] for v in (first, second))
+            leads.append(two[0] - one[0] if one and two else 0)
         return 1 if min(leads) > 0 else 0 if max(leads) < 0 else None

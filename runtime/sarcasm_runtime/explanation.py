@@ -51,13 +51,13 @@ def explain(engine: Engine, text: str) -> Verdict:
 def _cues(engine: Engine, case: Case, verdict: Verdict) -> Iterator[_Item]:
     parts, passage = engine.parts, case.best
     if case.marker:
-        yield _Item(*case.marker, "marker", logit(verdict.score))
+        yield _Item(*case.marker, "marker", logit(case.prior or verdict.score))
     if not passage:
         return
     cues: list[Cue] = []
     if verdict.stage is Stage.SYMBOLIC:
         cues += parts.semigraph.cues(passage.words)
-    if verdict.stage is Stage.NEURAL:
+    if passage.stage is Stage.NEURAL:
         cues += _word_weights(parts, passage)
     if engine.strategy.seconded:
         cues += parts.witness.cues(passage.words)

@@ -1,9 +1,10 @@
 """The marker prior: an author's own #sarcasm or /s, and weaker hints."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
+from sarcasm_runtime.matcher import Matcher
 from sarcasm_runtime.pos import PosTagger
 from sarcasm_runtime.words import words
 
@@ -11,6 +12,10 @@ STRONG = re.compile(
     r"#(?:sarcasm|sarcastic(?:tweet)?|irony|ironic|not)\b|(?<![\w/<:])/s(?:arcasm)?(?![\w/]|\.\w)"
     r"|[(\[]sarcasm[)\]]|</s(?:arcasm)>",
     re.IGNORECASE,
+)
+_STRONG_WORDS = (
+    *("#sarcasm", "#sarcastic", "#sarcastictweet", "#irony", "#ironic", "#not"),
+    *("/ s", "/ sarcasm", "( sarcasm", "[ sarcasm"),
 )
 _STRETCHED = re.compile(r"([a-z])\1\1")
 _CONTEXT = 60  # characters read on each side of a marker
@@ -46,28 +51,31 @@ def surroundings(text: str, match: re.Match[str], tagger: PosTagger) -> Iterator
     yield from (f"after {word}" for word in after[:1])
 
 
-def hints(text: str, tokens: list[str], stored: dict[str, Any]) -> tuple[bool, bool, bool]:
+def matcher(stored: dict[str, Any]) -> Matcher[str]:
+    """Finds which tiers of marker a text's words hold."""
+    tiers = {"strong": _STRONG_WORDS, "hashtags": stored["hashtags"], "emoji": stored["emoji"]}
+    return Matcher({pattern: tier for tier, patterns in tiers.items() for pattern in patterns})
+
+
+def hints(text: str, tiers: Container[str]) -> tuple[bool, bool, bool]:
     """Whether the text has a weak hashtag, a contradictory emoji, and a stretched word."""
-    return (
-        "#" in text and any(token in stored["hashtags"] for token in tokens),
-        not text.isascii() and any(token in stored["emoji"] for token in tokens),
-        _STRETCHED.search(text) is not None,
-    )
+    return "hashtags" in tiers, "emoji" in tiers, _STRETCHED.search(text) is not None
 
 
 class MarkerPrior:
     def __init__(self, stored: dict[str, Any], tagger: PosTagger) -> None:
         self._stored = stored
         self._tagger = tagger
+        self._matcher = matcher(stored)
 
     def prior(self, text: str, tokens: list[str]) -> Prior | None:
-        stored = self._stored
-        if "#" in text or "/" in text or "(" in text or "[" in text:
-            for match in STRONG.finditer(text):
-                features = surroundings(text, match, self._tagger)
-                if sum(stored["context"].get(feature, 0.0) for feature in features) > 0:
-                    return Prior(stored["strong"], match.span())
-        found = hints(text, tokens, stored)
+        stored, tiers = self._stored, [tier for _, tier in self._matcher.find(tokens)]
+        # Words have lost their spacing, which tells "/s" from "km/s".
+        for match in STRONG.finditer(text) if "strong" in tiers else ():
+            features = surroundings(text, match, self._tagger)
+            if sum(stored["context"].get(feature, 0.0) for feature in features) > 0:
+                return Prior(stored["strong"], match.span())
+        found = hints(text, tiers)
         if not any(found):
             return None
         total = sum(weight * hit for weight, hit in zip(stored["weak"], found, strict=True))

@@ -1,7 +1,6 @@
 """The semigraph: seven types of feature, each instance linked to one of the two classes.
 
-A pattern is a run of words, or of part-of-speech tags. Each item is spelled as two characters from
-two separate alphabets, so the automaton matches whole items alone, and stays small.
+A pattern is a run of words, or of part-of-speech tags.
 """
 
 from collections.abc import Iterator
@@ -9,8 +8,7 @@ from itertools import repeat
 from operator import add, itemgetter
 from typing import Any, NamedTuple
 
-import ahocorasick
-
+from sarcasm_runtime.matcher import Matcher
 from sarcasm_runtime.pos import PosTagger
 
 KINDS = (
@@ -22,9 +20,6 @@ KINDS = (
     "punctuation",
     "hyperbole",
 )
-
-_LOW_CODES = 100
-_UNKNOWN = "\0\0"
 
 
 class Tally(NamedTuple):
@@ -62,17 +57,14 @@ class Semigraph:
         self._weights: dict[str, dict[str, float]] = stored["weights"]
         # Tags first: they are half of every line, and a node's children are searched in order.
         kinds = sorted(KINDS, key=lambda kind: not kind.startswith("pos"))
-        items = dict.fromkeys(" ".join(" ".join(self._weights[kind]) for kind in kinds).split())
-        self._codes = {
-            item: chr(128 + n // _LOW_CODES) + chr(1 + n % _LOW_CODES) for n, item in enumerate(items)
-        }
-        self._automaton = ahocorasick.Automaton()
-        for kind in kinds:
-            for pattern, weight in self._weights[kind].items():
-                # As a complex number, so that one sum gives both S+ and S−.
-                value = complex(weight, 0) if weight > 0 else complex(0, -weight)
-                self._automaton.add_word("".join(map(self._codes.__getitem__, pattern.split())), value)
-        self._automaton.make_automaton()
+        # As complex numbers, so that one sum gives both S+ and S−.
+        self._matches = Matcher(
+            {
+                pattern: complex(weight, 0) if weight > 0 else complex(0, -weight)
+                for kind in kinds
+                for pattern, weight in self._weights[kind].items()
+            }
+        ).find
 
     def tally(self, words: list[str]) -> Tally:
         total = sum(map(itemgetter(1), self._matches(self._items(words))), 0j)
@@ -91,8 +83,3 @@ class Semigraph:
     def _items(self, words: list[str]) -> list[str]:
         marked, tags = rows(words, self._tagger, self._tones)
         return marked + tags
-
-    def _matches(self, items: list[str]) -> Iterator[tuple[int, complex]]:
-        line = "".join(map(self._codes.get, items, repeat(_UNKNOWN)))
-        # Never iter_long, which loses matches. An empty automaton cannot be searched at all.
-        return self._automaton.iter(line) if self._codes else iter(())

@@ -63,8 +63,9 @@ def _open(passages: Sequence[Passage]) -> list[Passage]:
 class Strategy:
     judge: Callable[[Parts, Sequence[Passage]], None]
     needs: tuple[str, ...]
-    markers: bool = False  # an author's marker decides before any passage is judged
+    markers: bool = False  # an author's marker decides before any passage is judged, unless fused
     seconded: bool = False  # the independent witness must agree with the verdict
+    fused: bool = False  # a marker adds to the encoder's log-odds, and so does the reasoner when asked
 
 
 STRATEGIES = {
@@ -72,6 +73,7 @@ STRATEGIES = {
     "symbolic": Strategy(symbolic, ("semigraph",), markers=True),
     "neural": Strategy(neural, ("encoder", "head")),
     "structure": Strategy(structure, ("encoder", "head", "tagger", "structure")),
+    "fusion": Strategy(neural, ("encoder", "head"), markers=True, fused=True),
     "witnesses": Strategy(neural, ("encoder", "head", "witness", "polarity"), seconded=True),
 }
 

@@ -15,6 +15,7 @@ class Stage(StrEnum):
     SYMBOLIC = "symbolic"
     NEURAL = "neural"
     STRUCTURE = "structure"
+    REASONER = "reasoner"
     MEMORY = "memory"
     NONE = "none"
 

@@ -81,6 +81,7 @@ threshold = click.option(
     type=click.FloatRange(0, 1),
     help="The least sarcastic score. [default: the bundle's]",
 )
+reasoner = click.option("--reasoner", type=PATH, help="A reasoner's folder, for fusion or witnesses.")
 column = click.option("--column", metavar="NAME", help="The column that holds the text.")
 label_column = click.option("--label-column", metavar="NAME", help="The column that holds the label.")
 data = click.option(
@@ -100,4 +101,5 @@ detector = options(
     threshold,
     click.option("--memory", type=PATH, help="The file of corrections."),
     click.option("--lexicon", type=PATH, help="A polarity lexicon, for --strategy witnesses."),
+    reasoner,
 )

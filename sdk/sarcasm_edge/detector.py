@@ -12,7 +12,7 @@ from sarcasm_runtime import explanation
 from sarcasm_runtime.bundle import Bundle
 from sarcasm_runtime.devices import Device, default_threads
 from sarcasm_runtime.engine import Engine
-from sarcasm_runtime.errors import InputError, SarcasmError, StoreError
+from sarcasm_runtime.errors import BundleError, InputError, SarcasmError, StoreError
 from sarcasm_runtime.memory import Memory
 from sarcasm_runtime.parts import Parts
 from sarcasm_runtime.strategies import STRATEGIES
@@ -35,12 +35,14 @@ class Detector:
 
     Args:
         bundle: A bundle's folder. By default `$SARCASM_BUNDLE`, or else the shipped one.
-        strategy: "cascade", "symbolic", "neural", "structure" or "witnesses".
+        strategy: "cascade", "symbolic", "neural", "structure", "witnesses" or "fusion".
         device: "cpu", "auto", "cuda" or "tensorrt"; "cuda:1" picks a GPU.
         threads: CPU threads for the encoder. By default the machine's cores, up to four.
         threshold: The least score that is labelled sarcastic. By default the bundle's.
         memory: The SQLite file for `learn` and `forget`. It is created if it does not exist.
         lexicon: A polarity lexicon for the "witnesses" strategy, in place of the bundle's.
+        reasoner: A folder from `sarcasm-export reasoner`. "fusion" needs it, and "witnesses" asks it in
+            place of abstaining.
     """
 
     def __init__(
@@ -53,6 +55,7 @@ class Detector:
         threshold: float | None = None,
         memory: PathLike | None = None,
         lexicon: PathLike | None = None,
+        reasoner: PathLike | None = None,
     ) -> None:
         if strategy not in STRATEGIES:
             raise InputError(f"unknown strategy {strategy!r}; use {', '.join(STRATEGIES)}")
@@ -67,7 +70,14 @@ class Detector:
             if not plan.seconded:
                 raise InputError(f"only the witnesses strategy uses a lexicon, and this is {strategy}")
             concepts = read_lexicon(Path(lexicon))
-        paths = {"bundle": bundle, "memory": memory, "lexicon": lexicon}
+        if plan.fused and reasoner is None:
+            raise BundleError(
+                "the fusion strategy needs a reasoner; make one with `sarcasm-export reasoner MODEL "
+                "--output DIR`, and pass that folder as `reasoner`"
+            )
+        if reasoner is not None and not (plan.fused or plan.seconded):
+            raise InputError(f"only fusion and witnesses use a reasoner, and this strategy is {strategy}")
+        paths = {"bundle": bundle, "memory": memory, "lexicon": lexicon, "reasoner": reasoner}
         self._settings: dict[str, Any] = {
             "strategy": strategy,
             "device": device,
@@ -83,6 +93,10 @@ class Detector:
                 raise InputError(f"the {strategy} strategy runs on the CPU alone, not on {device}")
             _ = parts.encoder  # a device that does not start should fail now
         engine = Engine(parts, plan, parts.calibration.threshold if threshold is None else threshold)
+        if reasoner is not None:
+            from sarcasm_runtime.reasoner import Reasoner
+
+            engine.reasoner = Reasoner(Bundle.open(Path(reasoner)), parts.threads)
         if memory is not None:
             engine.memory = Memory(Path(self._settings["memory"]), engine)
         self._live: Engine | None = engine
@@ -95,7 +109,8 @@ class Detector:
         """The same verdicts as `classify` gives, in order. Reads `texts` a batch at a time."""
         if isinstance(texts, str | bytes):
             raise TypeError("classify_many takes an iterable of strings; for one text, use classify")
-        batches = _batches(iter(texts))
+        # A verdict that may take seconds should not wait for the rest of a batch.
+        batches = _batches(iter(texts), 1 if "reasoner" in self._settings else _BATCH_TEXTS)
         return (verdict for batch in batches for verdict in self._engine.classify(batch))
 
     def explain(self, text: str) -> Verdict:
@@ -171,7 +186,7 @@ def _string(text: object) -> str:
     return text
 
 
-def _batches(texts: Iterator[str]) -> Iterator[Sequence[str]]:
+def _batches(texts: Iterator[str], most: int) -> Iterator[Sequence[str]]:
     """Batches that start small, so that the first verdicts come soon."""
     batch: list[str] = []
     size, characters = 1, 0
@@ -181,7 +196,7 @@ def _batches(texts: Iterator[str]) -> Iterator[Sequence[str]]:
             characters += len(text)
             if len(batch) == size or characters >= _BATCH_CHARACTERS:
                 yield batch
-                batch, size, characters = [], min(2 * size, _BATCH_TEXTS), 0
+                batch, size, characters = [], min(2 * size, most), 0
     except Exception:
         yield batch  # the texts before a failure still get their verdicts
         raise

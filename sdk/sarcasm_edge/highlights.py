@@ -37,11 +37,19 @@ def pieces(text: str, verdict: Verdict) -> Iterator[Piece]:
         yield Piece("".join(each[0] for each in run), *style)
 
 
+def reasoning(verdict: Verdict) -> str:
+    return "".join(signal.details.get("reasoning", "") for signal in verdict.signals)
+
+
 def route(verdict: Verdict) -> str:
     def step(name: str, score: float, details: dict) -> str:
         if "gamma" in details:
             sums = f"S+ {details['s_plus']:.2f}, S- {details['s_minus']:.2f}"
             return f"{name} {score:.2f} ({sums}, gamma {details['gamma']:.2f})"
+        if "alpha" in details:
+            return f"{name} {score:.2f} (H {details['H']:.2f}, alpha {details['alpha']:.2f})"
+        if name == "reasoner":
+            return f"{name} (timed out)" if details["timeout"] else f"{name} (failed: {details['error']})"
         return f"{name} {score:.2f}" + (f" (layer {details['layers']})" if "layers" in details else "")
 
     return " > ".join(step(signal.name, signal.score, signal.details) for signal in verdict.signals)

@@ -48,7 +48,7 @@ def _line(row: Row, verdict: Verdict) -> str:
         classes = f"{piece.tag if piece.tag in _TAGS else ''} {'cue' if piece.cue else ''}".strip()
         text += f'<span class="{classes}">{escape(piece.text)}</span>' if classes else escape(piece.text)
     cues = ", ".join(f"{cue.text} {cue.weight:+.1f}" for cue in highlights.cues(verdict)[:4])
-    note = " · ".join(filter(None, [verdict.reason or verdict.stage, cues]))
+    note = " · ".join(filter(None, [verdict.reason or verdict.stage, cues, highlights.reasoning(verdict)]))
     return (
         f'<tr><td>{row.number}</td><td class="{verdict.label}">{verdict.label}</td>'
         f"<td>{verdict.score:.2f}</td>"

@@ -68,7 +68,9 @@ def explanation(text: str, verdict: Verdict) -> Iterator[str]:
     reason = f" ({verdict.reason})" if verdict.reason else ""
     yield f"Verdict   {label}{reason}, score {verdict.score:.2f}, stage {verdict.stage}"
     if verdict.signals:
-        yield f"Route     {highlights.route(verdict)}"
+        yield f"Route     {escaped(highlights.route(verdict))}"
+    if reasoning := highlights.reasoning(verdict):
+        yield f"Reasoning {escaped(reasoning)}"
     for item in verdict.evidence:
         if item.kind == "sentence":
             yield f"Sentence  {escaped(item.text)}"

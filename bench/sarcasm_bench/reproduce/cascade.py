@@ -1,7 +1,6 @@
 """The confidence cascade on Filatova's reviews, in ten folds that keep each product together."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,10 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from sarcasm_bench import statistics
 from sarcasm_bench.accuracy import shown
+from sarcasm_bench.reproduce.settings import Settings
 from sarcasm_edge import Detector
 from sarcasm_export.corpora import public
-from sarcasm_export.corpora.catalogue import Library, missing
+from sarcasm_export.corpora.catalogue import missing
 from sarcasm_export.corpora.example import share
 from sarcasm_export.fitting import lexicons
 from sarcasm_export.fitting.semigraph import Features
@@ -42,22 +42,25 @@ PUBLISHED = {
 }
 
 
-def run(library: Library, bundle: Path | None, model: str | None, work: Path) -> dict[str, Any]:
+def run(settings: Settings) -> dict[str, Any]:
+    library = settings.library
     try:
         reviews = list(public.reviews(library.data / "amazon-reviews"))
     except FileNotFoundError as error:
         raise missing("amazon-reviews", error, library.data) from error
-    texts, model = [normalise(review.text) for review in reviews], model or "FacebookAI/roberta-base"
+    texts, model = [normalise(review.text) for review in reviews], settings.model or "FacebookAI/roberta-base"
     labels, stars = (np.array([getattr(review, name) for review in reviews]) for name in ("label", "stars"))
     folds = np.array([int(FOLDS * share(review.product)) for review in reviews])
-    frozen = Workspace(work).array("reviews", (model, texts), lambda: _vectors(model, texts))
-    detector = Detector(bundle=bundle, strategy="neural")
+    frozen = Workspace(settings.work).array("reviews", (model, texts), lambda: _vectors(model, texts))
+    detector = Detector(bundle=settings.bundle, strategy="neural")
     features = Features(detector._engine.parts.pos, lexicons.sentiment())
     counts, names, _ = features.table(texts)
     strength = 1 + np.array([features.strength(name) for name in names])
     cosines = normalize(frozen[:, 0]) @ normalize(frozen[:, 0]).T
     stamp = detector._engine.parts.bundle.model_version
-    scores = Workspace(work).array("passages", (stamp, texts), lambda: _passage_scores(detector, reviews))
+    scores = Workspace(settings.work).array(
+        "passages", (stamp, texts), lambda: _passage_scores(detector, reviews)
+    )
 
     flags = dict.fromkeys(PUBLISHED, stars <= 2)
     chosen, passed_on = [], np.zeros(len(labels), bool)

@@ -1,23 +1,25 @@
 """Structure tagging: the end-to-end classifier, the tags alone, and the hybrid of the two."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from sarcasm_bench import accuracy, statistics
+from sarcasm_bench.reproduce.settings import Settings
 from sarcasm_edge import Detector, Stage
 from sarcasm_export.corpora import spans
-from sarcasm_export.corpora.catalogue import Library
 from sarcasm_export.fitting.structure import vectoriser
 
 CORPORA = ("written", "tweeteval", "isarcasm")
 
 
-def run(library: Library, bundle: Path | None, model: str | None, work: Path) -> dict[str, Any]:
-    detectors = [Detector(bundle=bundle, strategy=name, threshold=0.5) for name in ("neural", "structure")]
+def run(settings: Settings) -> dict[str, Any]:
+    library = settings.library
+    detectors = [
+        Detector(bundle=settings.bundle, strategy=name, threshold=0.5) for name in ("neural", "structure")
+    ]
     rows: list[dict[str, Any]] = [
         {"corpus": "published", "end to end": 0.739, "hybrid": 0.783, "McNemar p": 0.267}
     ]

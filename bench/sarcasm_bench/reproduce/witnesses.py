@@ -1,13 +1,13 @@
 """Two witnesses: on snarks, the published pair and ours; on the test sets, the strategy."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sarcasm_bench import accuracy, statistics
 from sarcasm_bench.reproduce import probe
+from sarcasm_bench.reproduce.settings import Settings
 from sarcasm_edge import Detector, Verdict
 from sarcasm_export.corpora.catalogue import Library
 from sarcasm_export.neural import hidden_states
@@ -17,8 +17,9 @@ POOLED = ("written", "tweeteval", "isarcasm", "sarcasm-v2", "figlang-reddit", "f
 _PROMPT = "Which statement is sarcastic?\n(A) {}\n(B) {}\nAnswer: ("
 
 
-def run(library: Library, bundle: Path | None, model: str | None, work: Path) -> dict[str, Any]:
-    detector = Detector(bundle=bundle, strategy="witnesses")
+def run(settings: Settings) -> dict[str, Any]:
+    library = settings.library
+    detector = Detector(bundle=settings.bundle, strategy="witnesses")
     examples = library.load("snarks", "test")
     pairs = [(examples[a].text, examples[b].text) for a, b in accuracy.pairs(examples)]
     verdicts = [(detector.classify(first), detector.classify(second)) for first, second in pairs]
@@ -27,10 +28,10 @@ def run(library: Library, bundle: Path | None, model: str | None, work: Path) ->
         """How far a witness puts each pair's sarcastic text ahead. Zero is silence."""
         return np.array([_opinion(a, signal) - _opinion(b, signal) for a, b in verdicts])
 
-    name = model or "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    name = settings.model or "HuggingFaceTB/SmolLM2-1.7B-Instruct"
     prompts = [_PROMPT.format(*order) for pair in pairs for order in (pair, pair[::-1])]
-    states = Workspace(work).array(
-        "snarks", (name, prompts), lambda: hidden_states.last_token(name, prompts, work)
+    states = Workspace(settings.work).array(
+        "snarks", (name, prompts), lambda: hidden_states.last_token(name, prompts, settings.work)
     )
     probed, layers = probe.cross_validate(states.reshape(len(pairs), 2, *states.shape[1:]))
     return {

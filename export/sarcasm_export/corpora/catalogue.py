@@ -33,6 +33,7 @@ CORPORA = {
     "written": Corpus(written.FOLDER / "triples", written.triples, OURS, "MIT"),
     "written-sincere": Corpus(written.FOLDER / "sincere", written.sincere, OURS, "MIT"),
     "written-hard": Corpus(written.FOLDER / "hard", written.hard_cases, OURS, "MIT"),
+    "written-pairs": Corpus(written.FOLDER / "pairs", written.triples, OURS, "MIT"),
     "written-japanese": Corpus(written.FOLDER / "japanese", written.triples, OURS, "MIT"),
     "tweeteval": _TWEETEVAL,
     "tweeteval-tagged": replace(_TWEETEVAL, keep_tags=True),

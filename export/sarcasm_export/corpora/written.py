@@ -19,14 +19,14 @@ SPAN = re.compile(r"\{(OBJ|POS|NEG|MOD|HNF|COL)\|([^{}]*)\}")
 
 
 def marked_triples(folder: Path) -> Iterator[Example]:
-    """Every text of every triple, with its span marks still in."""
+    """Every text of every triple or pair, with its span marks still in."""
     for path in sorted(folder.glob("*.tsv")):
         domain = path.name.partition(".")[0]
         for number, line in enumerate(read_lines(path), 1):
             # The Japanese file has no domains to hold out.
             split = hashed_split(line, 0.2, 0.2) if domain == "japanese" else HELD_OUT.get(domain, "train")
-            for text, label in zip(line.split("\t"), (1, 0, 0), strict=True):
-                yield Example(text, label, split, f"{path.name}:{number}")
+            for column, text in enumerate(line.split("\t")):
+                yield Example(text, int(column == 0), split, f"{path.name}:{number}")
 
 
 def triples(folder: Path) -> Iterator[Example]:

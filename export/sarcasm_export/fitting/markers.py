@@ -10,7 +10,7 @@ from sklearn.model_selection import cross_val_predict
 
 from sarcasm_export.corpora import written
 from sarcasm_export.corpora.public import read_lines
-from sarcasm_runtime.markers import STRONG, hints, surroundings
+from sarcasm_runtime.markers import STRONG, hints, matcher, surroundings
 from sarcasm_runtime.normalise import normalise
 from sarcasm_runtime.pos import PosTagger
 from sarcasm_runtime.words import words
@@ -54,7 +54,8 @@ def _weak() -> dict[str, Any]:
         "hashtags": [token for token in telling if token[0] == "#" and len(token) > 1],
         "emoji": [token for token in telling if not token.isascii() and not token.isalnum()],
     }
-    table = np.array([hints(text, words(text), lists) for text, _ in examples], float)
+    find = matcher(lists).find
+    table = np.array([hints(text, [tier for _, tier in find(words(text))]) for text, _ in examples], float)
     labels = np.array([label for _, label in examples])
     weights = LinearRegression(fit_intercept=False, positive=True).fit(table, labels).coef_
     cap = labels[table.any(1)].mean()

@@ -4,9 +4,9 @@ import copy
 import hashlib
 import json
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import onnx
@@ -113,7 +113,7 @@ def write_part(
                     example["mask"] = torch.ones(batch, 5)
                 files.append(f"{part}-{index}.{kind}.onnx")
                 graph = _trace(_Graph(owner, step, first), example, draft.folder / files[-1])
-                _move_weights(graph, weights, files[0], stored)
+                move_weights(graph.graph.initializer, weights, stored)
                 (draft.folder / files[-1]).write_bytes(graph.SerializeToString())
     if embedder:
         files.append(f"{part}.tokenizer.json")
@@ -182,9 +182,9 @@ def _fold_trivia(graph: onnx.GraphProto) -> None:
     graph.initializer.extend(tensors)
 
 
-def _move_weights(graph: onnx.ModelProto, file: Any, name: str, stored: dict[bytes, int]) -> None:
+def move_weights(tensors: Iterable[onnx.TensorProto], file: BinaryIO, stored: dict[bytes, int]) -> None:
     """Append each large tensor to the shared file, unless it is there already."""
-    for tensor in graph.graph.initializer:
+    for tensor in tensors:
         data = tensor.raw_data
         if len(data) < 1024:
             continue
@@ -193,5 +193,5 @@ def _move_weights(graph: onnx.ModelProto, file: Any, name: str, stored: dict[byt
             file.write(bytes(-file.tell() % 64))
             stored[key] = file.tell()
             file.write(data)
-        onnx.external_data_helper.set_external_data(tensor, name, stored[key], len(data))
+        onnx.external_data_helper.set_external_data(tensor, Path(file.name).name, stored[key], len(data))
         tensor.ClearField("raw_data")

@@ -1,6 +1,6 @@
 """A RoBERTa-family encoder whose layers can be narrowed, with heads at chosen depths."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,11 +17,14 @@ class Layout(Protocol):
     def attend(self, qkv: Tensor, heads: int, first_only: bool) -> Tensor: ...
     def first(self, states: Tensor) -> Tensor: ...
     def mean(self, states: Tensor) -> Tensor: ...
-    def add_norm(self, norm: nn.LayerNorm, left: Tensor, right: Tensor) -> Tensor: ...
     def gelu(self, values: Tensor) -> Tensor: ...
 
+    def add_norm(self, norm: nn.LayerNorm, left: Tensor, right: Tensor) -> Tensor:
+        # In ONNX Runtime this is faster than SkipLayerNormalization on a short text.
+        return norm(left + right)
 
-class Packed:
+
+class Packed(Layout):
     """Texts laid end to end, so that no matrix product is spent on padding."""
 
     def __init__(self, texts: Sequence[Sequence[int]]) -> None:
@@ -51,9 +54,6 @@ class Packed:
         total = states.new_zeros(len(self.lengths), states.shape[1])
         return total.index_add(0, self._owner, states) / self.lengths[:, None]
 
-    def add_norm(self, norm: nn.LayerNorm, left: Tensor, right: Tensor) -> Tensor:
-        return norm(left + right)
-
     def gelu(self, values: Tensor) -> Tensor:
         return functional.gelu(values)
 
@@ -70,7 +70,6 @@ class Shape:
     layers: list[tuple[int, int]]  # attention heads and feed-forward width of each
     exits: list[int]  # depths that have a head; the last is the full depth
     features: int
-    first_token: bool = True  # the last head reads the first token; any other reads the mean
 
 
 class Layer(nn.Module):
@@ -118,25 +117,17 @@ class Network(nn.Module):
         for _ in depths:
             self.heads.insert(0, Head(self.shape.hidden, self.shape.features))
 
-    def cut(self, depth: int) -> None:
-        """Drop everything after one of the early exits."""
-        if depth not in self.shape.exits[:-1]:
-            raise InputError(f"depth must be one of the early exits {self.shape.exits[:-1]}, not {depth}")
-        kept = self.shape.exits.index(depth) + 1
-        del self.layers[depth:], self.shape.layers[depth:], self.heads[kept:], self.shape.exits[kept:]
-        self.shape.first_token = False
-
     def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
         return self.norm(self.words(ids) + self.positions(positions))
 
     def segment(self, index: int, states: Tensor, layout: Layout) -> tuple[Tensor, Tensor]:
         """Run the layers up to one exit. Returns token states, and the features for its head.
 
-        A last layer that feeds a first-token head computes that token alone, and the states
-        returned are then its input.
+        An early head reads the mean token. The last reads the first token, so the last layer computes
+        that token alone, and the states returned are then its input.
         """
         start, stop = [0, *self.shape.exits][index : index + 2]
-        last = stop == len(self.layers) and self.shape.first_token
+        last = stop == len(self.layers)
         for depth in range(start, stop - last):
             states = self.layers[depth](states, layout)
         pooled = self.layers[-1](states, layout, first_only=True) if last else layout.mean(states)
@@ -147,16 +138,18 @@ class Network(nn.Module):
         assert isinstance(head, Head)
         return head
 
-    def segments(self, batch: Packed) -> Iterator[tuple[Tensor, Tensor]]:
+    def read(self, batch: Packed) -> tuple[Tensor, Tensor]:
+        """A logit for each text and exit, and states for each token and early exit."""
         states = self.embed(batch.ids, batch.positions)
+        logits, found = [], []
         for index in range(len(self.heads)):
             states, features = self.segment(index, states, batch)
-            yield states, features
+            logits.append(self.head(index).logit(features))
+            found.append(states)
+        return torch.cat(logits, 1), torch.stack(found, 1)[:, :-1]
 
     def forward(self, batch: Packed) -> Tensor:
-        """One logit for each text and exit."""
-        outputs = enumerate(self.segments(batch))
-        return torch.cat([self.head(index).logit(features) for index, (_, features) in outputs], 1)
+        return self.read(batch)[0]
 
 
 def layers_of(model: nn.Module) -> list[Layer]:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sarcasm_export.neural.adapters import seven_bits
+from sarcasm_export.neural.network import Layout
 from sarcasm_export.neural.vocabulary import four_bits
 
 
@@ -31,7 +32,7 @@ def _microsoft(name: str, like: Callable[..., Tensor], *inputs: Any, **attribute
     return Operator.apply(*inputs)
 
 
-class Fused:
+class Fused(Layout):
     def attend(self, qkv: Tensor, heads: int, first_only: bool) -> Tensor:
         query, key, value = _thirds(qkv)
         query = self.first(query) if first_only else query
@@ -45,15 +46,11 @@ class Fused:
     def mean(self, states: Tensor) -> Tensor:
         return states.mean(1, keepdim=True)
 
-    def add_norm(self, norm: nn.LayerNorm, left: Tensor, right: Tensor) -> Tensor:
-        # Measured faster than SkipLayerNormalization on a short text.
-        return norm(left + right)
-
     def gelu(self, values: Tensor) -> Tensor:
         return _microsoft("Gelu", torch.clone, values)
 
 
-class Padded:
+class Padded(Layout):
     def __init__(self, mask: Tensor) -> None:
         self._shares = (mask / mask.sum(1, keepdim=True)).half()[:, None]
         self._bias = ((mask - 1) * 10_000).half()[:, None, None]
@@ -137,15 +134,15 @@ class Int4Embedding(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         """The rows of one text, unpacked as they are needed."""
-        rows = self._unpack(self.pairs[ids], self.scales[ids])
+        rows = self.unpack(self.pairs[ids], self.scales[ids])
         return rows.reshape(1, -1, self.hidden)
 
     def widened(self) -> Tensor:
         """The whole table in fp16. It depends on constants alone, so it folds at load."""
-        return self._unpack(self.pairs, self.scales).reshape(-1, self.hidden).half()
+        return self.unpack(self.pairs, self.scales).reshape(-1, self.hidden).half()
 
     @staticmethod
-    def _unpack(pairs: Tensor, scales: Tensor) -> Tensor:
+    def unpack(pairs: Tensor, scales: Tensor) -> Tensor:
         both = pairs.float()
         high = (both * 0.0625).floor()
         return torch.cat([high, both - high * 16 - 8], -1) * scales.float()

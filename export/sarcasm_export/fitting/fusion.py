@@ -1,0 +1,73 @@
+"""Fit how much a reasoner counts, on development texts of the kind that it will be asked about."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sarcasm_export.corpora.example import Example
+from sarcasm_export.fitting.regression import balanced, log_loss, logistic
+from sarcasm_export.progress import say
+from sarcasm_runtime import score_reader
+from sarcasm_runtime.calibration import logit
+from sarcasm_runtime.engine import Engine
+from sarcasm_runtime.errors import InputError
+from sarcasm_runtime.fusion import Fusion
+from sarcasm_runtime.normalise import normalise
+from sarcasm_runtime.passages import WINDOW
+from sarcasm_runtime.reasoner import Reasoner
+
+UNFITTED = Fusion(0.0, 0.0, least_trust=0.3, centre=0.5, gain=0.0, band=0.75, reads_compressed=False)
+_PENALTY = 1.0  # toward no gain, so that a reasoner that knows nothing changes little
+
+
+def fit(
+    reasoner: Reasoner, neural: Engine, corpora: Sequence[Sequence[Example]], count: int
+) -> tuple[Fusion, dict[str, Any]]:
+    """The constants, and the development log loss of each way to read the score."""
+    texts, labels, before = _hard_cases(neural, corpora, count)
+    thoughts = []
+    for number, text in enumerate(texts):
+        if number % 20 == 0:
+            say(f"  {number} of {len(texts)} texts")
+        try:
+            thoughts.append(reasoner.think(text))
+        except TimeoutError:
+            raise InputError("the model ran out of time on a short text; raise --seconds") from None
+    entropies = np.array([thought.entropy for thought in thoughts])
+    reasoner.fusion = fusion = replace(
+        UNFITTED, mean_entropy=float(entropies.mean()), steepness=1 / max(float(entropies.std()), 1e-3)
+    )
+    trust = np.array([fusion.trust(entropy) for entropy in entropies])
+    weights = balanced(labels, [""] * len(labels))
+    readings = {
+        "whole": [thought.reading.score for thought in thoughts],
+        "compressed": [score_reader.read(reasoner.shorten(thought)).score for thought in thoughts],
+    }
+    fits, losses = {}, {"without": log_loss(before, labels, weights)}
+    for name, scores in readings.items():
+        centre = float(np.average(scores, weights=weights * trust))
+        evidence = trust * (np.array(scores) - centre)
+        gain = max(0.0, float(logistic(evidence, labels, weights, _PENALTY, before)[1]))
+        fits[name] = replace(fusion, centre=centre, gain=gain, reads_compressed=name == "compressed")
+        losses[name] = log_loss(before + gain * evidence, labels, weights)
+    report = {f"log_loss_{name}": round(loss / len(texts), 4) for name, loss in losses.items()}
+    return fits[min(fits, key=losses.__getitem__)], {"texts": len(texts), **report}
+
+
+def _hard_cases(
+    neural: Engine, corpora: Sequence[Sequence[Example]], count: int
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Of each corpus and class, the texts nearest the threshold in a sample three times the size."""
+    each, rows = -(-count // (2 * len(corpora))), []
+    for examples in corpora:
+        for label in (0, 1):
+            pool = [normalise(x.text) for x in examples if x.label == label and len(x.text) <= WINDOW]
+            pool = random.Random(0).sample(pool, min(len(pool), 3 * each))
+            odds = [logit(verdict.score) for verdict in neural.classify(pool)]
+            nearest = sorted(zip(pool, odds, strict=True), key=lambda pair: abs(pair[1] - neural.cut))
+            rows += [(text, label, log_odds) for text, log_odds in nearest[:each]]
+    texts, labels, before = zip(*rows, strict=True)
+    return list(texts), np.array(labels), np.array(before)

@@ -1,0 +1,1 @@
+"""Export a reasoner: a decoder, its prompt, and the classifier's gradient."""

@@ -1,0 +1,127 @@
+"""A small language model's opinion of one passage. Its folder has a bundle's layout."""
+
+import threading
+import time
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from sarcasm_runtime import forks, score_reader, sessions
+from sarcasm_runtime.bundle import MANIFEST, Bundle
+from sarcasm_runtime.compression import compress
+from sarcasm_runtime.decoder import Decoder
+from sarcasm_runtime.encoder import open_tokenizer
+from sarcasm_runtime.errors import BundleError
+from sarcasm_runtime.fusion import Fusion
+from sarcasm_runtime.score_reader import UNDECIDED, Reading
+from sarcasm_runtime.verdict import Signal
+
+_FORCED_TOKENS = 10
+_REMEMBERED = 512  # so that explaining a text just classified generates nothing
+
+
+class Thought(NamedTuple):
+    reasoning: str
+    reading: Reading
+    entropy: float
+    tokens: int
+
+
+class Reasoner:
+    def __init__(self, folder: Bundle, threads: int) -> None:
+        path = folder.folder / MANIFEST
+        if "reasoner" not in folder.parts:
+            raise BundleError(f"{path} lists no reasoner; make one with `sarcasm-export reasoner MODEL`")
+        try:
+            settings = folder.parts["reasoner"]
+            self.fusion = Fusion(**settings["fusion"])
+            self.fusion.push(UNDECIDED, self.fusion.band)  # fails now if a constant is not a number
+            self._seconds, self._most = float(settings["seconds"]), max(1, int(settings["new_tokens"]))
+            self._answer, self._insist, self._stops = (settings[k] for k in ("answer", "insist", "stops"))
+            self._longest = folder.parts["gradient"]["max_tokens"]
+            self._tokenizer = open_tokenizer(folder.folder / "reasoner.tokenizer.json")
+            self._classifier_tokenizer = open_tokenizer(folder.folder / "gradient.tokenizer.json")
+        except (KeyError, ValueError, TypeError, AttributeError, OSError) as error:
+            raise BundleError(f"{path} is damaged: {error!r}") from error
+        self._folder = folder
+        self._threads = threads
+        self.think = lru_cache(_REMEMBERED)(self._think)
+        self._start()
+        self.load()
+        forks.watch(self)
+
+    def _start(self) -> None:
+        self._lock = threading.Lock()  # two generations at once would each take twice as long
+        self._decoder: Decoder | None = None
+
+    def after_fork(self) -> None:
+        forks.abandon((self._decoder, self._gradient))
+        self._start()
+
+    def load(self) -> Decoder:
+        with self._lock:
+            if not self._decoder:
+                folder = self._folder.folder
+                self._gradient = sessions.cpu_session(folder / "gradient.onnx", 1)
+                session = sessions.cpu_session(folder / "reasoner.onnx", self._threads)
+                with np.load(folder / "reasoner.prompt.npz", allow_pickle=False) as stored:
+                    shared = [stored[f"arr_{number}"].astype(np.float32) for number in range(len(stored))]
+                self._decoder = Decoder(session, shared, self._stops)
+            return self._decoder
+
+    def opinion(self, text: str) -> Signal:
+        """Never raises for a failed generation: the signal says so, and has no `push`."""
+        try:
+            thought = self.think(text)
+            shortened = self.shorten(thought)
+        except TimeoutError:
+            return Signal("reasoner", UNDECIDED, {"timeout": True, "seconds": self._seconds})
+        except Exception as error:  # ONNX Runtime's errors have no base class of their own
+            return Signal("reasoner", UNDECIDED, {"timeout": False, "error": str(error) or repr(error)})
+        fusion = self.fusion
+        reading = score_reader.read(shortened) if fusion.reads_compressed else thought.reading
+        details = {
+            "H": thought.entropy,
+            "alpha": fusion.trust(thought.entropy),
+            "push": fusion.push(reading.score, thought.entropy),
+            "reasoning": shortened,
+            "budget": fusion.budget(thought.entropy),
+            "read_from": reading.source,
+            "tokens": thought.tokens,
+            "timeout": False,
+        }
+        return Signal("reasoner", reading.score, details)
+
+    def shorten(self, thought: Thought) -> str:
+        encoding = self._classifier_tokenizer.encode(thought.reasoning)
+        ids = np.array(encoding.ids[: self._longest], np.int64)
+        (norms,) = self._gradient.run(["norms"], {"tokens": ids})
+        pairs = zip(encoding.offsets, norms.tolist(), strict=False)
+        placed = [(end - 1, norm) for (start, end), norm in pairs if start < end]
+        return compress(thought.reasoning, placed, self.fusion.budget(thought.entropy))
+
+    def prompt(self, text: str) -> list[int]:
+        """What follows the stored prompt. The text is encoded by itself, so it yields no control token."""
+        return [*self._tokenizer.encode(text, add_special_tokens=False).ids, *self._answer]
+
+    def _think(self, text: str) -> Thought:
+        decoder, spell = self.load(), self._tokenizer.decode
+        with self._lock:
+            turn, deadline = decoder.begin(), time.monotonic() + self._seconds
+            written, entropy = decoder.generate(
+                turn,
+                self.prompt(text),
+                self._most,
+                deadline,
+                lambda ids: score_reader.is_finished(spell(ids)),
+            )
+            reasoning = spell(written).strip()
+            reading = score_reader.read(reasoning)
+            if reading.score == UNDECIDED:
+                answer, _ = decoder.generate(turn, self._insist, _FORCED_TOKENS, deadline)
+                reading, written = (
+                    Reading(score_reader.read_forced(spell(answer)), "forced"),
+                    written + answer,
+                )
+        return Thought(reasoning, reading, entropy, len(written))
