@@ -39,6 +39,7 @@ per_class = 100
 [tagger]
 model = '{model}'
 layers = 1
+width = 64
 rate = 4e-3
 corpora = {{ written = 2 }}
 structure = {{ written = 0.05 }}

@@ -37,7 +37,7 @@ def assert_agrees_with_the_cpu(detector, texts):
 
 def test_gpu_graphs_hold_standard_operators_only():
     paths = list(open_bundle(None).folder.glob("*.gpu.onnx"))
-    assert len(paths) == 4
+    assert len(paths) == 5
     for path in paths:
         graph = onnx.load(path, load_external_data=False).graph
         assert all(node.domain == "" and onnx.defs.has(node.op_type) for node in graph.node)
@@ -117,7 +117,7 @@ def test_an_engine_is_cached_under_everything_that_it_depends_on(monkeypatch, tm
             {devices.tensorrt_options(*other)["trt_engine_cache_path"] for other in others}
             | {options["trt_engine_cache_path"]}
         )
-        == 4
+        == 5
     )
     chain = devices.providers(replace(Device.parse("tensorrt"), index=1), options)
     assert [(name[:4], given.get("device_id")) for name, given in chain] == [

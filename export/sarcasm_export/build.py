@@ -161,6 +161,7 @@ class _Builder:
             settings.model,
             settings.corpora,
             settings.layers,
+            settings.width,
             settings.rate,
         )
         with self.draft.running() as parts:

@@ -58,6 +58,7 @@ class Tagger:
     corpora: Amounts
     structure: Amounts = field(default_factory=dict)
     layers: int = 1
+    width: int = 0
     rate: float = 1e-3
 
 

@@ -6,7 +6,7 @@ the verdict depends on its token and its direction, so one budget can be shared 
 
 import copy
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -70,6 +70,25 @@ def narrow(model: Model, texts: Sequence[str], weights: float) -> None:
         network.shape.layers = [(layer.heads, layer.up.out_features) for layer in layers_of(network)]
         say(f"  pruning: refitting heads and widths {network.shape.layers}")
         _refit(network, whole, batches, moments)
+
+
+@torch.no_grad()
+def thin(model: nn.Module, run: Callable[[], object], width: int) -> None:
+    """Narrow each feed-forward block of a model that has no task yet. `run` gives it typical input."""
+    seen: dict[nn.Module, tuple[Tensor, Tensor]] = {}
+    layers = [layer for layer in layers_of(model) if 0 < width < layer.up.out_features]
+    hooks = [
+        layer.down.register_forward_hook(lambda matrix, rows, out: seen.update({matrix: (rows[0], out)}))
+        for layer in layers
+    ]
+    run()
+    for layer, hook in zip(layers, hooks, strict=True):
+        hook.remove()
+        rows, wanted = seen[layer.down]
+        alive = (rows.std(0) * layer.down.weight.norm(dim=0)).topk(width).indices
+        _keep(layer.up, alive, 0)
+        _keep(layer.down, alive, 1)
+        _regress(layer.down, rows[:, alive], wanted, _Moments([torch.ones(len(rows))]))
 
 
 def _measure(network: Network, batches: Sequence[Packed]) -> dict[nn.Module, _Moments]:

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from sarcasm_export.corpora.spans import Tagged
 from sarcasm_export.draft import Draft
-from sarcasm_export.neural import checkpoints, graphs
+from sarcasm_export.neural import checkpoints, graphs, pruning
 from sarcasm_export.neural.adapters import adapted
 from sarcasm_export.neural.loop import optimise
 from sarcasm_export.neural.network import Layout, Packed
@@ -58,14 +58,17 @@ def add_tagger(draft: Draft, parts: Parts, recipe: Tagger, lessons: Sequence[Tag
     # Start at the usual odds of O, or the layers learn them by making every token alike.
     head.bias.data = torch.tensor([3.0, 0.0, 0.0] * len(TAGS))
     head.weight.data.zero_()
-    # The last segment is the most specialised in sarcasm, and has lost most about single words.
-    after = max(0, len(parts.encoder.depths) - 2)
+    # The upper segments are specialised in sarcasm, and have lost most about single words.
+    after = max(0, len(parts.encoder.depths) // 2 - 1)
     # Start from the pretrained layers that would have come next.
     layers = list(source.network.layers)
     first = max(0, min(parts.encoder.depths[after], len(layers) - recipe.layers))
     branch = Branch(layers[first : first + recipe.layers], head)
     distinct = list(dict.fromkeys(lessons))
     sample = _items(parts, distinct[:: len(distinct) // 96 + 1], after)
+    if recipe.width:
+        typical = _items(parts, distinct[:: len(distinct) // 600 + 1], after)
+        pruning.thin(branch, lambda: _logits(branch, typical), recipe.width)
     if path.exists():
         branch.load_state_dict(torch.load(path, weights_only=True))
     else:
