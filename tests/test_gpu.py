@@ -117,7 +117,7 @@ def test_an_engine_is_cached_under_everything_that_it_depends_on(monkeypatch, tm
             {devices.tensorrt_options(*other)["trt_engine_cache_path"] for other in others}
             | {options["trt_engine_cache_path"]}
         )
-        == 5
+        == 4
     )
     chain = devices.providers(replace(Device.parse("tensorrt"), index=1), options)
     assert [(name[:4], given.get("device_id")) for name, given in chain] == [

@@ -76,9 +76,12 @@ def _phases(
             groups = mixture.draw(library, phase.corpora, phase.wrap, role if read else f"{role}{number}")
             texts = [lesson.text for group in groups for lesson in group]
             taught = read(texts) if read else {}
-            model = checkpoints.load(previous) if previous else start()
-            if phase.millions:
+            pruned = work.path("pruned.pt", previous or origin, phase.corpora, phase.millions, *own)
+            source = pruned if pruned.exists() else previous
+            model = checkpoints.load(source) if source else start()
+            if phase.millions and source != pruned:
                 pruning.narrow(model, texts, phase.millions * 1e6)
+                checkpoints.save(model, pruned)
             training.fine_tune(model, groups, taught, phase, number, path.with_suffix(".step"))
             checkpoints.save(model, path)
             path.with_suffix(".step").unlink(missing_ok=True)
