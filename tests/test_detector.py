@@ -29,8 +29,8 @@ def test_a_verdict_is_ready_for_json(detector):
 
 def test_the_shipped_model_separates_development_triples(detector, triples):
     flags = [verdict.is_sarcastic for verdict in detector.classify_many(item.text for item in triples)]
-    assert sum(flags[0::3]) / len(flags[0::3]) > 0.5
-    assert (sum(flags[1::3]) + sum(flags[2::3])) / (2 * len(flags[0::3])) < 0.13  # the recipe allows 0.12
+    assert sum(flags[0::3]) / len(flags[0::3]) > 0.45
+    assert (sum(flags[1::3]) + sum(flags[2::3])) / (2 * len(flags[0::3])) < 0.06  # the recipe allows 0.05
 
 
 @pytest.mark.parametrize("strategy", STANDALONE)

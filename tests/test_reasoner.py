@@ -180,6 +180,12 @@ def test_compression_protects_connectors_and_the_heaviest_tokens():
     assert compress(text, norms, 1) == text
 
 
+def test_format_1_still_opens_and_reasons():
+    detector = Detector(bundle=SMALL, strategy="fusion", reasoner=FIXTURES / "reasoner-v1")
+    opinion = signal(detector.classify(MARKED))
+    assert (opinion.score, opinion.details["read_from"]) == (0.9, "number")
+
+
 def test_three_signals_add_up(edited):
     folder = edited({"gain": 2.0, "centre": 0.5, "steepness": 0.0})
     verdict = Detector(strategy="fusion", reasoner=folder).classify(MARKED)

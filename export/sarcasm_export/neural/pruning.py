@@ -186,5 +186,5 @@ def _regress(matrix: nn.Linear, inputs: Tensor, wanted: Tensor, moments: _Moment
     centred = inputs - mean
     weighted = centred.T * weights
     change = torch.linalg.solve(_damped(weighted @ centred, _DAMPING), weighted @ error).T
-    matrix.weight += change
-    matrix.bias += weights @ error - change @ mean
+    matrix.weight.add_(change)
+    matrix.bias.add_(weights @ error - change @ mean)

@@ -18,7 +18,8 @@ from sarcasm_runtime.encoder import open_tokenizer
 def restore(bundle: Bundle) -> Model:
     """The encoder with its last head. That head has a row for each class but sarcasm."""
     depths = bundle.parts["encoder"]["depths"]
-    matrices, norms, heads, tables = [], [], [], []
+    matrices: list[tuple[Tensor, ...]] = []
+    norms, heads, tables = [], [], []
     centre, gain = torch.zeros(()), torch.ones(())
     for index in range(len(depths)):
         for node, constants in _nodes(bundle, index):
