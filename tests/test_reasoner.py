@@ -233,7 +233,11 @@ def test_without_a_generation_the_other_two_decide(edited, run, setting, shown):
 
 
 def test_tokens_are_capped_and_no_score_forces_a_second_pass(edited):
-    opinion = signal(Detector(strategy="fusion", reasoner=edited(new_tokens=3)).classify(MARKED))
+    opinion = signal(
+        Detector(strategy="fusion", reasoner=edited({"reads_compressed": True}, new_tokens=3)).classify(
+            MARKED
+        )
+    )
     assert opinion.details["read_from"] == "forced"
     assert 3 < opinion.details["tokens"] <= 13
 

@@ -49,5 +49,7 @@ def test_cascade_learns_a_cue_that_is_there_and_none_that_is_not(stand_ins, chec
             parts = {"STARS": 3, "TITLE": cue * ironic, "PRODUCT": number // 2, "REVIEW": item.text}
             path.write_text("".join(f"<{k}>{v}</{k}>" for k, v in parts.items()), encoding="utf-8")
         rows = cascade.run(Settings(stand_ins, tmp_path, SMALL, model))["F1 of the ironic class"]
-        found.append(next(row["3 stars"] for row in rows if row["method"] == "semigraph alone"))
+        f1 = {row["method"]: row["3 stars"] for row in rows}
+        assert f1["two stars or fewer"] == 0
+        found.append(f1["semigraph alone"])
     assert found[0] > 0.8 > 0.65 > found[1]

@@ -27,6 +27,11 @@ class Thought(NamedTuple):
     entropy: float
     tokens: int
 
+    def reading_of(self, shortened: str) -> Reading:
+        """What the compressed reasoning says. Where that is undecided, the whole one's reading stands."""
+        reading = score_reader.read(shortened)
+        return self.reading if reading.score == UNDECIDED else reading
+
 
 class Reasoner:
     def __init__(self, folder: Bundle, threads: int) -> None:
@@ -80,13 +85,16 @@ class Reasoner:
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
             return Signal("reasoner", UNDECIDED, {"timeout": False, "error": str(error) or repr(error)})
         fusion = self.fusion
-        reading = score_reader.read(shortened) if fusion.reads_compressed else thought.reading
+        after = thought.reading_of(shortened)
+        reading = after if fusion.reads_compressed else thought.reading
         details = {
             "H": thought.entropy,
             "alpha": fusion.trust(thought.entropy),
             "push": fusion.push(reading.score, thought.entropy),
             "reasoning": shortened,
             "budget": fusion.budget(thought.entropy),
+            "before_compression": thought.reading.score,
+            "after_compression": after.score,
             "read_from": reading.source,
             "tokens": thought.tokens,
             "timeout": False,

@@ -14,7 +14,6 @@ from sarcasm_bench.reproduce.settings import Settings
 from sarcasm_edge import Detector, InputError
 from sarcasm_export.progress import say
 from sarcasm_export.workspace import Workspace
-from sarcasm_runtime import score_reader
 from sarcasm_runtime.bundle import Bundle
 from sarcasm_runtime.calibration import logit
 from sarcasm_runtime.markers import STRONG
@@ -54,7 +53,8 @@ def run(settings: Settings) -> dict[str, Any]:
 
 def _records(detector: Detector, texts: Sequence[str], path: Path) -> dict[str, Record]:
     """Each text's signals. They are appended to `path` one by one, so a run resumes."""
-    known = {}
+    known, reasoner = {}, detector._engine.reasoner
+    assert reasoner
     lines = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
     for record in map(json.loads, lines):
         known[record["text"]] = record
@@ -64,6 +64,7 @@ def _records(detector: Detector, texts: Sequence[str], path: Path) -> dict[str, 
         for number, text in enumerate(missing):
             if number % 25 == 0:
                 say(f"{number} of {len(missing)} texts")
+            reasoner.think.cache_clear()  # two texts can share a passage, and each is timed
             began = time.perf_counter()
             verdict = detector.classify(text)
             known[text] = {
@@ -125,12 +126,9 @@ def _compare(records: Sequence[Record], labels: np.ndarray, cut: float) -> list[
         )
         if len(members)
     ]
-    readings = {
-        "as used": [opinion["score"] for opinion in opinions.values()],
-        "after compression": [score_reader.read(each["reasoning"]).score for each in opinions.values()],
-    }
     alone = []
-    for name, scores in readings.items() if opinions else ():
+    for name in ("before_compression", "after_compression") if opinions else ():
+        scores = [opinion[name] for opinion in opinions.values()]
         found = statistics.figures(labels[list(opinions)], np.array(scores), np.array(scores) > 0.5)
         alone.append(
             {"score": name, "texts": len(scores), **{k: found.get(k) for k in ("accuracy", "auroc")}}

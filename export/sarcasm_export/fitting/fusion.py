@@ -10,7 +10,6 @@ import numpy as np
 from sarcasm_export.corpora.example import Example
 from sarcasm_export.fitting.regression import balanced, log_loss, logistic
 from sarcasm_export.progress import say
-from sarcasm_runtime import score_reader
 from sarcasm_runtime.calibration import logit
 from sarcasm_runtime.engine import Engine
 from sarcasm_runtime.errors import InputError
@@ -44,7 +43,7 @@ def fit(
     weights = balanced(labels, [""] * len(labels))
     readings = {
         "whole": [thought.reading.score for thought in thoughts],
-        "compressed": [score_reader.read(reasoner.shorten(thought)).score for thought in thoughts],
+        "compressed": [thought.reading_of(reasoner.shorten(thought)).score for thought in thoughts],
     }
     fits, losses = {}, {"without": log_loss(before, labels, weights)}
     for name, scores in readings.items():
