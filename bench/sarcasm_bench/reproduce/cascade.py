@@ -62,7 +62,7 @@ def run(settings: Settings) -> dict[str, Any]:
         "passages", (stamp, texts), lambda: _passage_scores(detector, reviews)
     )
 
-    flags = {name: stars <= 2 for name in PUBLISHED}
+    flags = dict(zip(PUBLISHED, np.tile(stars <= 2, (len(PUBLISHED), 1)), strict=True))
     chosen, passed_on = [], np.zeros(len(labels), bool)
     for fold in np.unique(folds):
         say(f"fold {fold + 1} of {FOLDS}")
