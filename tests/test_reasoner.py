@@ -2,6 +2,7 @@ import json
 import pickle
 import random
 import shutil
+from itertools import cycle, islice
 
 import numpy as np
 import pytest
@@ -29,6 +30,7 @@ from sarcasm_runtime.decoder import Decoder, empty_cache, entropy
 SMALL = FIXTURES / "bundle-v1"
 MARKED = "Another delay, how nice #sarcasm"
 REPLY = "The news is bad, but the tone is glad, and so it is not meant.\nScore: 0.9\nAnd so on"
+LESSONS = 200
 TEMPLATE = (
     "{% for m in messages %}<|open|>{{ m.role }}\n{{ m.content }}<|close|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|open|>assistant\n{% endif %}"
@@ -60,11 +62,15 @@ def chat_model(tmp_path_factory, texts):
         )
         model = transformers.AutoModelForCausalLM.from_config(config)
         chat, optimiser = prompt.build(model, tokenizer), torch.optim.Adam(model.parameters(), 1e-2)
-        for text in texts[:80] if reply else ():
+        # Without the decay, the last steps can unlearn a token, and which one differs by machine.
+        decay = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, LESSONS)
+        for text in islice(cycle([MARKED, *texts[:40]]), LESSONS if reply else 0):
             asked, answer = chat.opening + tokenizer.encode(text) + chat.answer, tokenizer.encode(reply)
             logits = model(torch.tensor([asked + answer[:-1]]), logits_to_keep=len(answer)).logits[0]
             torch.nn.functional.cross_entropy(logits, torch.tensor(answer)).backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimiser.step()
+            decay.step()
             optimiser.zero_grad()
         folder = tmp_path_factory.mktemp(kind)
         model.save_pretrained(folder)
@@ -157,6 +163,14 @@ def test_the_gradient_graph_matches_autograd(exported, texts):
 )
 def test_the_score_is_read_in_three_steps(reasoning, score, source):
     assert score_reader.read(reasoning) == (pytest.approx(score), source)
+
+
+def test_the_prompts_own_answers_are_read_and_end_the_generation():
+    for _, reasoning, score in prompt._EXAMPLES:
+        answer = prompt._ANSWER.format(reasoning, score)
+        assert score_reader.read(answer) == (score, "number")
+        assert score_reader.is_finished(f"{answer}\n")
+        assert not score_reader.is_finished(answer)
 
 
 def test_any_reasoning_gives_a_probability():

@@ -47,7 +47,7 @@ def read_forced(answer: str) -> float:
 
 def is_finished(reasoning: str) -> bool:
     """Whether a score has been given in full, so that nothing more need be generated."""
-    return re.search(r"score: *[01]\.\d+\n", reasoning, re.IGNORECASE) is not None
+    return re.search(r"(?:score|probability): *[01]\.\d+\n", reasoning, re.IGNORECASE) is not None
 
 
 def _lean(text: str) -> float:
