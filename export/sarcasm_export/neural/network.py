@@ -138,15 +138,19 @@ class Network(nn.Module):
         assert isinstance(head, Head)
         return head
 
-    def read(self, batch: Packed) -> tuple[Tensor, Tensor]:
-        """A logit for each text and exit, and states for each token and early exit."""
+    def read(self, batch: Packed) -> tuple[Tensor, list[Tensor]]:
+        """A logit for each text and exit, and the token states at each exit in the lower half.
+
+        The upper layers are pruned to what the verdict needs, so no student could copy their states.
+        """
         states = self.embed(batch.ids, batch.positions)
         logits, found = [], []
-        for index in range(len(self.heads)):
+        for index, depth in enumerate(self.shape.exits):
             states, features = self.segment(index, states, batch)
             logits.append(self.head(index).logit(features))
-            found.append(states)
-        return torch.cat(logits, 1), torch.stack(found, 1)[:, :-1]
+            if 2 * depth <= len(self.layers):
+                found.append(states)
+        return torch.cat(logits, 1), found
 
     def forward(self, batch: Packed) -> Tensor:
         return self.read(batch)[0]

@@ -19,7 +19,7 @@ _BATCH = 32
 
 class Note(NamedTuple):
     logit: float
-    states: Tensor  # [token, early exit, channel], in fp16
+    states: Tensor  # [token, exit in the lower half, channel], in fp16
 
 
 def take(teacher: Model, texts: Sequence[str], folder: Path) -> dict[str, Note]:
@@ -45,9 +45,9 @@ def take(teacher: Model, texts: Sequence[str], folder: Path) -> dict[str, Note]:
 def _write(teacher: Model, texts: list[str], path: Path) -> None:
     encoded, logits, states = teacher.encode(texts), [], []
     for start in range(0, len(encoded), _BATCH):
-        found, early = teacher.network.read(Packed(encoded[start : start + _BATCH]))
+        found, early = teacher.network.read(batch := Packed(encoded[start : start + _BATCH]))
         logits += found[:, -1].tolist()
-        states.append(early.half())
+        states.append(torch.stack(early, 1).half() if early else torch.zeros(len(batch.ids), 0, 0))
     lengths = [len(ids) for ids in encoded]
     checkpoints.save_state(
         {"texts": texts, "logits": logits, "lengths": lengths, "states": torch.cat(states)}, path

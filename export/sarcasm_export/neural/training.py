@@ -60,14 +60,11 @@ def fine_tune(
         raise InputError("a corpus without labels can only be used by a student that has a teacher")
     say(f"  {sum(map(len, groups)):,} texts in {len(batches):,} steps")
 
-    # The upper layers are pruned to what the verdict needs, and cannot follow every token.
-    copied = sum(2 * depth <= len(network.layers) for depth in network.shape.exits)
-
     def states_of(batch: Sequence[tuple[list[int], Lesson]]) -> Tensor:
-        return torch.cat([notes[lesson.text].states[:, :copied] for _, lesson in batch]).float()
+        return torch.cat([notes[lesson.text].states for _, lesson in batch]).float()
 
     # Errors count against each channel's spread, or RoBERTa's few outsized channels would be all.
-    variance = torch.cat([*map(states_of, batches[:8])]).var(0) + 1e-6 if phase.imitation and copied else 1.0
+    variance = torch.cat([*map(states_of, batches[:8])]).var(0) + 1e-6 if phase.imitation else 1.0
 
     def loss_of(batch: list[tuple[list[int], Lesson]]) -> Tensor:
         logits, states = network.read(Packed([ids for ids, _ in batch]))
@@ -78,8 +75,8 @@ def fine_tune(
         softened = (targets + logits[:, -1].detach().sigmoid()) / 2
         for early in logits[:, :-1].unbind(1):
             loss += EARLY_EXIT_WEIGHT * functional.binary_cross_entropy_with_logits(early, softened)
-        if phase.imitation and copied:
-            loss += phase.imitation * ((states[:, :copied] - states_of(batch)).square() / variance).mean()
+        if phase.imitation and states:
+            loss += phase.imitation * ((torch.stack(states, 1) - states_of(batch)).square() / variance).mean()
         return loss
 
     sample = Packed([ids for batch in batches[:4] for ids, _ in batch])
