@@ -62,6 +62,13 @@ def test_spans_join_word_pieces_but_need_no_spaces():
     assert decode("超最高だ", characters, np.eye(3)[[0, 1, 0, 2, 0]], labels) == [Span(1, 3, "POS")]
 
 
+def test_one_doubtful_word_does_not_cut_a_span_in_two():
+    words, scores = [(0, 3), (4, 6), (7, 11)], np.array([[0, 3, 0], [1, 0, 0.5], [0, 0, 3]])
+    assert decode("not so good", words, scores, [["O", "B-NEG", "I-NEG"]]) == [Span(0, 11, "NEG")]
+    other_scheme = [["O", "I-POS", "I-NEG"]]
+    assert decode("not so good", words, scores, other_scheme) == [Span(0, 3, "POS"), Span(7, 11, "NEG")]
+
+
 def test_a_greeting_is_not_blamed_for_the_sarcasm_after_it(detector, triples):
     verdicts = [detector.explain(f"Hello all. {item.text}") for item in triples[:45:3]]
     blamed = [verdict.evidence[0].text for verdict in verdicts if verdict.is_sarcastic]

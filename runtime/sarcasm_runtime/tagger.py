@@ -11,6 +11,7 @@ from sarcasm_runtime.encoder import Encoder, Pass, open_tokenizer
 from sarcasm_runtime.graphs import Graphs
 
 TAGS = ("OBJ", "POS", "NEG", "MOD", "HNF", "COL")
+_STEPS = np.array([[0, 0, -np.inf], [0, 0, 0], [0, 0, 0]])  # from O, B or I, to each of them
 
 
 class Span(NamedTuple):
@@ -48,14 +49,12 @@ def decode(
 ) -> list[Span]:
     """Spans in reading order. Each group of BIO labels is its own choice, so groups may overlap."""
     spans: list[Span] = []
-    units = list(_units(text, offsets))
-    column = 0
-    for labels in groups:
-        chosen = logits[:, column : column + len(labels)].argmax(1)
-        column += len(labels)
+    if not (units := list(_units(text, offsets))):
+        return spans
+    for labels, chosen in zip(groups, _choose(logits[[unit[0] for unit in units]], groups), strict=True):
         open_tag = None
-        for token, start, end in units:
-            label = labels[chosen[token]]
+        for (_, start, end), choice in zip(units, chosen, strict=True):
+            label = labels[choice]
             tag = None if label == "O" else label[2:] if label[1:2] == "-" else label
             if tag and tag == open_tag and not label.startswith("B-"):
                 spans[-1] = spans[-1]._replace(end=end)
@@ -63,6 +62,28 @@ def decode(
                 spans.append(Span(start, end, tag))
             open_tag = tag
     return sorted(spans)
+
+
+def _choose(logits: np.ndarray, groups: list[list[str]]) -> Sequence[np.ndarray]:
+    """Each group's labels, by number, for the rows of `logits`."""
+    if all([label[:2] for label in labels] == ["O", "B-", "I-"] for labels in groups):
+        return list(_viterbi(logits.reshape(len(logits), -1, 3)).T)
+    # A converted model may follow another scheme, in which I can open a span.
+    edges = np.cumsum([len(labels) for labels in groups])[:-1]
+    return [scores.argmax(1) for scores in np.split(logits, edges, axis=1)]
+
+
+def _viterbi(scores: np.ndarray) -> np.ndarray:
+    """For [unit, group, label], the best paths on which I follows B or I, so that no span has a hole."""
+    total, origins = np.tile(_STEPS[0], (scores.shape[1], 1)) + scores[0], []
+    for row in scores[1:]:
+        ways = total[:, :, None] + _STEPS
+        origins.append(ways.argmax(1))
+        total = ways.max(1) + row
+    path, groups = [total.argmax(1)], np.arange(scores.shape[1])
+    for origin in reversed(origins):
+        path.append(origin[groups, path[-1]])
+    return np.array(path[::-1])
 
 
 def _units(text: str, offsets: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int, int]]:
