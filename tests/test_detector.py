@@ -2,6 +2,7 @@ import itertools
 import json
 import random
 
+import numpy as np
 import pytest
 
 import sarcasm_edge
@@ -69,6 +70,18 @@ def test_awkward_text_costs_a_few_tokens_and_sinks_no_batch():
         assert all(len(case.normalised.text) < 50 for case in neural._engine.hear(awkward))
         ids = neural._engine.parts.encoder.begin("</s> <pad> <s>").ids
     assert not {0, 1, 2} & set(ids[1:-1].tolist())
+
+
+def test_a_near_miss_is_read_again_without_its_plain_sentences(detector, triples):
+    flagged = [item.text for item in triples[:240:3] if detector.classify(item.text).is_sarcastic]
+    messages = [f"My account number is 5512. {text}\nCould someone call me back?" for text in flagged]
+    once, twice = (
+        np.array([verdict.is_sarcastic for verdict in each.classify_many(messages)])
+        for each in (Detector(strategy="neural"), detector)
+    )
+    assert twice.mean() > max(0.85, once.mean())
+    rescued = np.flatnonzero(twice & ~once)[0]
+    assert detector.explain(messages[rescued]).evidence[0].text in flagged[rescued]
 
 
 def test_the_end_of_a_long_text_is_read(detector, triples):

@@ -7,6 +7,7 @@ import onnx
 import pytest
 import torch
 import transformers
+from sklearn.metrics import f1_score
 
 from goldens import STANDALONE
 from hostile import samples
@@ -239,6 +240,19 @@ def test_exits_keep_the_recall_that_was_asked_for():
     settled = early <= -exits.fit(trial, 0.98)["head2"].below
     assert settled.mean() > 0.2
     assert all(settled[(final > 0) & (sources == name)].mean() <= 0.02 for name in "ab")
+
+
+def test_exits_keep_macro_f1_whatever_recall_may_go():
+    chance = np.random.default_rng(0)
+    final = chance.normal(0, 3, 4000)
+    stages = {name: final + chance.normal(0, 4, 4000) for name in ("head2", "head4")}
+    trial = exits.Trial(
+        stages, [0.3, 0.6], final, np.ones(4000), np.zeros(4000, bool), final > 0, np.zeros(4000)
+    )
+    rules = exits.fit(trial, 0.5)
+    settled = np.any([stages[name] <= -rule.below for name, rule in rules.items() if rule.below], 0)
+    assert settled.mean() > 0.05
+    assert f1_score(final > 0, (final > 0) & ~settled, average="macro") >= 0.995
 
 
 def test_stage_two_matches_scikit_learn():

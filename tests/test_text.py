@@ -4,7 +4,7 @@ import pytest
 
 from hostile import samples
 from sarcasm_runtime.normalise import Normalised, normalise
-from sarcasm_runtime.passages import WINDOW, passages
+from sarcasm_runtime.passages import WINDOW, core, passages
 from sarcasm_runtime.words import word_spans, words
 
 
@@ -62,3 +62,19 @@ def test_neighbouring_sentences_share_a_passage():
     found = [text[start:end] for start, end in passages(text, 508)]
     for first, second in pairwise(sentences):
         assert any(f"{first} {second}" in passage for passage in found)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("No. Yes. No.", "Yes."),
+        ("No. Yes! Yes.\nNo", "Yes! Yes."),
+        ("Yes, yes. No. Yes, yes, yes. No.", "Yes, yes. No. Yes, yes, yes."),
+        ("Yes. Yes, yes.", "Yes, yes."),
+        ("Yes and no", None),
+    ],
+)
+def test_the_core_is_the_heaviest_run_short_of_the_whole(text, expected):
+    framed = f"Yes. {text} Yes."
+    span = core(framed, 5, 5 + len(text), lambda sentence: sentence.lower().count("yes") or -1)
+    assert (span and framed[slice(*span)]) == expected

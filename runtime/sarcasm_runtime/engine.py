@@ -10,7 +10,7 @@ from sarcasm_runtime import witnesses
 from sarcasm_runtime.calibration import logit, sigmoid
 from sarcasm_runtime.normalise import Normalised
 from sarcasm_runtime.parts import Parts
-from sarcasm_runtime.passages import byte_limit, passages
+from sarcasm_runtime.passages import byte_limit, core, passages
 from sarcasm_runtime.strategies import Strategy
 from sarcasm_runtime.verdict import Label, Reason, Signal, Stage, Verdict
 from sarcasm_runtime.witnesses import Passage
@@ -27,11 +27,10 @@ PASSAGES_AT_ONCE = 64  # bounds the token states held in memory
 class Case:
     """One text on its way to a verdict."""
 
-    __slots__ = ("best", "marker", "normalised", "passages", "penalty", "prior", "signals", "verdict")
-
     def __init__(self, normalised: Normalised) -> None:
         self.normalised = normalised
         self.passages: list[Passage] = []
+        self.cores: list[Passage] = []  # parts of the passages that fell just short
         self.best: Passage | None = None  # the passage that decided
         self.marker: tuple[int, int] | None = None  # where an author's strong marker stands
         self.prior = 0.0  # the marker prior's probability, if any marker fired
@@ -62,7 +61,10 @@ class Engine:
         cases = [self._admit(text) for text in texts]
         if self.memory:
             self.memory.match([case for case in cases if case.passages])
-        self.judge([passage for case in cases if not case.verdict for passage in case.passages])
+        waiting = [case for case in cases if not case.verdict]
+        self.judge([passage for case in waiting for passage in case.passages])
+        if self.strategy.looks_again:
+            self.judge([passage for case in waiting for passage in self._cores(case)])
         for case in cases:
             case.verdict = case.verdict or self._conclude(case)
         return cases
@@ -117,8 +119,22 @@ class Engine:
                 passage.hinted = prior.hints_at_sarcasm
         return case
 
+    def _cores(self, case: Case) -> list[Passage]:
+        """Plain sentences dilute a sarcastic one, so a near miss is read again without them."""
+        near = [passage for passage in case.passages if passage.log_odds > 0]
+        if any(passage.log_odds >= passage.cut for passage in near):
+            return []
+        text = case.normalised.text
+        for passage in near:
+            if span := core(text, passage.start, passage.start + len(passage.text), self._weigh):
+                case.cores.append(Passage(text[span[0] : span[1]], span[0], passage.cut))
+        return case.cores
+
+    def _weigh(self, sentence: str) -> float:
+        return witnesses.semigraph(self.parts, Passage(sentence))[0]
+
     def _conclude(self, case: Case) -> Verdict:
-        judged = [passage for passage in case.passages if passage.stage is not Stage.NONE]
+        judged = [passage for passage in case.passages + case.cores if passage.stage is not Stage.NONE]
         if not judged:
             signals = (*case.signals, *case.passages[0].signals)
             return replace(_unsure(Reason.NO_EVIDENCE), signals=signals)

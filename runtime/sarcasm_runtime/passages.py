@@ -1,7 +1,8 @@
 """Cut a long text into overlapping passages of the size that the models were trained on."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import accumulate, combinations
 from typing import Any
 
 WINDOW = 240  # characters
@@ -49,6 +50,17 @@ def sentences(text: str, start: int, end: int) -> Iterator[Span]:
         if sentence.strip():
             yield stop - len(sentence.lstrip()), start + len(sentence.rstrip())
         start = stop
+
+
+def core(text: str, start: int, end: int, weigh: Callable[[str], float]) -> Span | None:
+    """The heaviest run of a passage's sentences, short of all of them. One sentence has no core."""
+    spans = list(sentences(text, start, end))
+    if len(spans) < 2:
+        return None
+    totals = [0.0, *accumulate(weigh(text[first:last]) for first, last in spans)]
+    runs = (run for run in combinations(range(len(totals)), 2) if run != (0, len(spans)))
+    first, stop = max(runs, key=lambda run: totals[run[1]] - totals[run[0]])
+    return spans[first][0], spans[stop - 1][1]
 
 
 def _paragraphs(text: str) -> Iterator[Span]:

@@ -26,9 +26,10 @@ def neural(parts: Parts, passages: Sequence[Passage]) -> None:
 
 def cascade(parts: Parts, passages: Sequence[Passage]) -> None:
     exits = parts.calibration.exits
-    rule = exits.get("semigraph", _NEVER)
+    rule, symbols = exits.get("semigraph", _NEVER), {}
     for passage in passages:
         log_odds, tally = witnesses.semigraph(parts, passage)
+        symbols[passage] = log_odds
         margin = log_odds - passage.cut
         if tally.gamma >= rule.tau and rule.clears(margin) and not (passage.hinted and margin < 0):
             passage.settle(Stage.SYMBOLIC, log_odds)
@@ -36,7 +37,8 @@ def cascade(parts: Parts, passages: Sequence[Passage]) -> None:
         return
     for index, depth in enumerate(parts.encoder.depths[:-1]):
         rule = exits.get(f"head{depth}", _NEVER)
-        for passage, log_odds in zip(passages, witnesses.heads(parts, passages, index), strict=True):
+        for passage, head in zip(passages, witnesses.heads(parts, passages, index), strict=True):
+            log_odds = parts.calibration.scaled(f"exit{depth}", head, symbols[passage])
             if rule.clears(log_odds - passage.cut):
                 passage.settle(Stage.NEURAL, log_odds)
         if not (passages := _open(passages)):
@@ -64,12 +66,13 @@ class Strategy:
     judge: Callable[[Parts, Sequence[Passage]], None]
     needs: tuple[str, ...]
     markers: bool = False  # an author's marker decides before any passage is judged, unless fused
+    looks_again: bool = False  # a passage that falls just short is judged again, by its core
     seconded: bool = False  # the independent witness must agree with the verdict
     fused: bool = False  # a marker adds to the encoder's log-odds, and so does the reasoner when asked
 
 
 STRATEGIES = {
-    "cascade": Strategy(cascade, ("encoder", "head", "semigraph"), markers=True),
+    "cascade": Strategy(cascade, ("encoder", "head", "semigraph"), markers=True, looks_again=True),
     "symbolic": Strategy(symbolic, ("semigraph",), markers=True),
     "neural": Strategy(neural, ("encoder", "head")),
     "structure": Strategy(structure, ("encoder", "head", "tagger", "structure")),

@@ -11,6 +11,7 @@ from sarcasm_runtime.calibration import Exit
 TAUS = (0.02, 0.1, 0.2, 0.3, 0.4)
 _LEAST_FLAGGED = 100  # with fewer, a margin is a guess, and no stage exits
 _LOST_SHARES = (0, 0.001, 0.002, 0.004, 0.006, 0.008, 0.011, 0.015, 0.02)
+_MACRO_F1_LOST = 0.005  # on any one corpus
 _LEAST_MARGIN = 0.25
 _WRONG_FLAGS = 0.005  # of the texts that a stage flags early, the share that full depth would not
 
@@ -36,17 +37,31 @@ def fit(trial: Trial, recall_kept: float) -> dict[str, Exit]:
     weights = 1 / sizes[source]
     allowed = (1 - recall_kept) * np.bincount(source, found)
     choices = [_choices(trial, name, found) for name in trial.stages]
+    full = _macro_f1(trial.final >= 0, trial.labels, source)
     best, least = {}, float(weights.sum())
     for choice in product(*choices):
-        waiting, lost, cost = np.ones(len(found), bool), np.zeros(len(found), bool), 0.0
+        waiting, flags, cost = np.ones(len(found), bool), np.zeros(len(found), bool), 0.0
         for (_, below, above), price in zip(choice, trial.costs, strict=True):
-            lost |= waiting & below & found
+            flags |= waiting & above
             cost += price * weights[waiting & (below | above)].sum()
             waiting &= ~(below | above)
         cost += weights[waiting].sum()
-        if cost < least and (np.bincount(source, lost) <= allowed).all():
-            best, least = {name: c[0] for name, c in zip(trial.stages, choice, strict=True)}, cost
+        flags |= waiting & (trial.final >= 0)
+        if (
+            cost < least
+            and (np.bincount(source, found & ~flags) <= allowed).all()
+            and (full - _macro_f1(flags, trial.labels, source) <= _MACRO_F1_LOST).all()
+        ):
+            full = _macro_f1(trial.final >= 0, trial.labels, source)
+    best, least = {name: c[0] for name, c in zip(trial.stages, choice, strict=True)}, cost
     return best
+
+
+def _macro_f1(flags: np.ndarray, labels: np.ndarray, source: np.ndarray) -> np.ndarray:
+    """For each source."""
+    wrong = np.bincount(source, flags != labels)
+    right = (2 * np.bincount(source, (flags == label) & (labels == label)) for label in (0, 1))
+    return np.asarray(sum(hits / np.maximum(hits + wrong, 1) for hits in right) / 2)
 
 
 def _choices(trial: Trial, name: str, found: np.ndarray) -> list[tuple[Exit, np.ndarray, np.ndarray]]:

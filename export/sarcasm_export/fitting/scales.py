@@ -84,6 +84,14 @@ def fit(
         )
 
     scores = 1 / (1 + np.exp(-final))
+    if "semigraph" in has:
+        tallies = [parts.semigraph.tally(passage.words) for passage in passages]
+        symbols = scaled("semigraph", [tally.margin for tally in tallies])
+        # The cascade looks again at a near miss, and the threshold must allow for that.
+        near_misses = np.flatnonzero((final > 0) & (labels == 0))
+        parts.calibration = Calibration(scales=scales)
+        again = Engine(parts, STRATEGIES["cascade"], 1.0).classify([passages[i].text for i in near_misses])
+        scores[near_misses] = np.maximum(scores[near_misses], [verdict.score for verdict in again])
     limits = [
         least_threshold(scores[(sources == name) & (labels == 0)], share)
         for name, share in max_false_alarms.items()
@@ -91,13 +99,14 @@ def fit(
     threshold = max([0.5, *limits])
     cut, rules = logit(threshold), {}
     if "semigraph" in has:
-        tallies = [parts.semigraph.tally(passage.words) for passage in passages]
-        stages = {"semigraph": scaled("semigraph", [tally.margin for tally in tallies]) - cut}
-        stages |= {f"head{depth}": head - cut for depth, head in zip(depths, heads, strict=False)}
+        stages = {"semigraph": symbols - cut}
+        for depth, head in zip(depths, heads, strict=False):
+            stages[f"head{depth}"] = scaled(f"exit{depth}", head, symbols) - cut
+        shares = has["encoder"].get("shares", [depth / depths[-1] for depth in depths])
         priors = [parts.markers and parts.markers.prior(p.text, p.words) for p in passages]
         trial = exits.Trial(
             stages,
-            [0, *(depth / depths[-1] for depth in depths[:-1])],
+            [0, *shares[:-1]],
             final - cut,
             np.array([tally.gamma for tally in tallies]),
             np.array([bool(prior and prior.hints_at_sarcasm) for prior in priors]),

@@ -84,7 +84,8 @@ def distil(features: Features, texts: Sequence[str], logits: np.ndarray, size: i
     """Regress on the encoder's logits, which say more than its verdicts do."""
 
     def solve(table: sparse.csr_matrix) -> np.ndarray:
-        return Ridge(alpha=25, fit_intercept=False, tol=1e-3).fit(table, logits).coef_
+        # The intercept is dropped, since the calibration has its own. Without one, length would stand in.
+        return Ridge(alpha=25, tol=1e-3).fit(table, logits).coef_
 
     return _fit(features, texts, solve, size)
 

@@ -130,7 +130,10 @@ def write_encoder(draft: Draft, model: Model, texts: Sequence[str]) -> None:
         return lambda states, layout: network.segment(index, states, layout)
 
     steps = [segment(index) for index in range(len(network.heads))]
-    write_part(draft, "encoder", network, steps, model, network, depths=network.shape.exits)
+    depths = network.shape.exits
+    sizes = np.cumsum([sum(map(Tensor.numel, layer.parameters())) for layer in model.network.layers])
+    shares = [round(float(sizes[depth - 1] / sizes[-1]), 3) for depth in depths]
+    write_part(draft, "encoder", network, steps, model, network, depths=depths, shares=shares)
 
 
 def export_module(graph: nn.Module, example: dict[str, Tensor], path: Path) -> None:
