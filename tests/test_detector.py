@@ -9,6 +9,7 @@ import sarcasm_edge
 from goldens import STANDALONE
 from hostile import samples
 from sarcasm_edge import Detector, DeviceError, InputError, SarcasmError
+from sarcasm_runtime.calibration import sigmoid
 
 FILLER = "The order was placed on Monday and the invoice for item {} is attached to this message."
 
@@ -124,9 +125,10 @@ def test_the_cascade_exits_early_and_mostly_agrees_with_full_depth(detector, tex
 
 def test_witnesses_answer_only_when_they_agree(texts):
     full = Detector(strategy="neural").classify_many(texts)
-    verdicts = list(Detector(strategy="witnesses").classify_many(texts))
+    gated = Detector(strategy="witnesses")
+    verdicts, cut = list(gated.classify_many(texts)), sigmoid(gated._engine.parts.calibration.witness_cut)
     for verdict, encoder in zip(verdicts, full, strict=True):
-        agree = (verdict.signals[-1].score >= 0.5) == encoder.is_sarcastic
+        agree = (verdict.signals[-1].score >= cut) == encoder.is_sarcastic
         assert (verdict.label, verdict.reason) == (
             (encoder.label, None) if agree else ("unsure", "witnesses_disagree")
         )

@@ -125,6 +125,8 @@ class _Builder:
         draft.add_json("language", language.fit(texts, self.recipe.language))
         draft.add_json("markers", markers.fit(tagger))
         if settings.witness:
+            # Without plain words, it could not tell apart two texts that differ in one.
+            features = semigraph.Features(tagger, sentiment, plain_words=True)
             labelled = self._labelled(settings.witness)
             draft.add_json("witness", semigraph.from_labels(features, *labelled, settings.features))
             draft.add_json("polarity", sentiment.polarity)

@@ -35,6 +35,7 @@ class Calibration:
     exits: dict[str, Exit] = field(default_factory=dict)
     length_penalty: float = 0.0
     paraphrase: float = 0.9  # the least cosine at which a correction carries over
+    witness_cut: float = 0.0  # the log-odds from which the independent witness says sarcastic
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Calibration":
@@ -48,6 +49,7 @@ class Calibration:
             exits,
             float(stored["length_penalty"]),
             float(stored["paraphrase"]),
+            float(stored.get("witness_cut", 0.0)),
         )
 
     def scaled(self, witness: str, *values: float) -> float:

@@ -142,20 +142,25 @@ class Engine:
         log_odds = best.log_odds - case.penalty
         if self.strategy.fused:
             return self._fuse(case, best, log_odds)
-        second = witnesses.independent(self.parts, best) if self.strategy.seconded else None
+        second = self._second(best) if self.strategy.seconded else None
         verdict = self.verdict(log_odds, best.stage, case.signals + best.signals)
-        if not self.strategy.seconded or (second is not None and (second >= 0) == verdict.is_sarcastic):
+        if not self.strategy.seconded or second == verdict.is_sarcastic:
             return verdict
         if self.reasoner and (verdict := self._escalate(case, best, log_odds)).stage is Stage.REASONER:
             return verdict
         reason = Reason.NO_EVIDENCE if second is None else Reason.WITNESSES_DISAGREE
         return replace(verdict, label=Label.UNSURE, reason=reason)
 
+    def _second(self, passage: Passage) -> bool | None:
+        """Whether the independent witness finds the passage sarcastic. None is silence."""
+        log_odds = witnesses.independent(self.parts, passage)
+        return None if log_odds is None else log_odds >= self.parts.calibration.witness_cut
+
     def _fuse(self, case: Case, best: Passage, log_odds: float) -> Verdict:
         """Ask the reasoner when a marker fired, the witnesses split, or the verdict is close."""
         assert self.reasoner
-        second = witnesses.independent(self.parts, best) if "witness" in self.parts.bundle.parts else None
-        split = second is not None and (second >= 0) != (log_odds >= self.cut)
+        second = self._second(best) if "witness" in self.parts.bundle.parts else None
+        split = second is not None and second != (log_odds >= self.cut)
         if case.prior or split or abs(log_odds - self.cut) < self.reasoner.fusion.band:
             return self._escalate(case, best, log_odds + (logit(case.prior) if case.prior else 0))
         return self.verdict(log_odds, best.stage, best.signals)

@@ -20,6 +20,7 @@ KINDS = (
     "punctuation",
     "hyperbole",
 )
+PLAIN_WORD = "word_unigram"  # an eighth type, which only the independent witness has
 
 
 class Tally(NamedTuple):
@@ -56,7 +57,7 @@ class Semigraph:
         self._tones = {word: tone for tone in "+-" for word in stored["tones"][tone].split()}
         self._weights: dict[str, dict[str, float]] = stored["weights"]
         # Tags first: they are half of every line, and a node's children are searched in order.
-        kinds = sorted(KINDS, key=lambda kind: not kind.startswith("pos"))
+        kinds = sorted(self._weights, key=lambda kind: not kind.startswith("pos"))
         # As complex numbers, so that one sum gives both S+ and S−.
         self._matches = Matcher(
             {

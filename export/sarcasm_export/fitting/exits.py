@@ -8,7 +8,7 @@ import numpy as np
 
 from sarcasm_runtime.calibration import Exit
 
-TAUS = (0.02, 0.1, 0.2, 0.3, 0.4)
+TAUS = (0.02, 0.1, 0.2, 0.3, 0.4, 0.5)
 _LEAST_FLAGGED = 100  # with fewer, a margin is a guess, and no stage exits
 _LOST_SHARES = (0, 0.001, 0.002, 0.004, 0.006, 0.008, 0.011, 0.015, 0.02)
 _MACRO_F1_LOST = 0.005  # on any one corpus

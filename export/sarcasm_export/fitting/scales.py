@@ -18,12 +18,13 @@ from sarcasm_runtime.errors import InputError
 from sarcasm_runtime.normalise import normalise
 from sarcasm_runtime.parts import Parts
 from sarcasm_runtime.passages import WINDOW
-from sarcasm_runtime.strategies import STRATEGIES
+from sarcasm_runtime.strategies import STRATEGIES, best_for
 from sarcasm_runtime.witnesses import Passage
 
 _UNRELATED_MATCHES = 5e-5  # the share of pairs of unrelated texts that may pass for paraphrases
 _SAME_TOPIC = 0.75  # on the development paraphrases, few texts that only share a topic reach this cosine
 _LONG_MESSAGES = 240
+_ANSWERED = 2 / 3  # the share of hard development texts on which the two witnesses should agree
 
 
 def least_threshold(sincere_scores: Sequence[float] | np.ndarray, max_false_alarms: float) -> float:
@@ -74,7 +75,7 @@ def fit(
     if "witness" in has:
         spans = [parts.polarity.span(passage.words) for passage in passages]
         scaled("polarity_span", spans)
-        scaled("witness", [parts.witness.tally(passage.words).margin for passage in passages], spans)
+        second = scaled("witness", [parts.witness.tally(passage.words).margin for passage in passages], spans)
     if "structure" in has:
         tags = tags_of(parts, [passage.text for passage in passages])
         scaled(
@@ -89,9 +90,8 @@ def fit(
         symbols = scaled("semigraph", [tally.margin for tally in tallies])
         # The cascade looks again at a near miss, and the threshold must allow for that.
         near_misses = np.flatnonzero((final > 0) & (labels == 0))
-        parts.calibration = Calibration(scales=scales)
-        again = Engine(parts, STRATEGIES["cascade"], 1.0).classify([passages[i].text for i in near_misses])
-        scores[near_misses] = np.maximum(scores[near_misses], [verdict.score for verdict in again])
+        again = _highest_scores(parts, scales, [passages[i].text for i in near_misses])
+        scores[near_misses] = np.maximum(scores[near_misses], again)
     limits = [
         least_threshold(scores[(sources == name) & (labels == 0)], share)
         for name, share in max_false_alarms.items()
@@ -115,7 +115,9 @@ def fit(
         )
         rules = exits.fit(trial, recall_kept)
     fitted = Calibration(threshold, scales, rules, 0.0, _paraphrase(topics, sources, parts.calibration))
-    everyday = (labels == 0) & ~np.isin(sources, sources[labels == 1])
+    everyday = ~np.isin(sources, sources[labels == 1])
+    if "witness" in has:
+        fitted = replace(fitted, witness_cut=_witness_cut(second[~everyday], final[~everyday] >= cut))
     everyday = everyday if everyday.any() else labels == 0
     pool = [passage.text for passage, chosen in zip(passages, everyday, strict=True) if chosen]
     penalty = _length_penalty(parts, fitted, pool, float((final[everyday] >= cut).mean()))
@@ -125,6 +127,20 @@ def fit(
 def tags_of(parts: Parts, texts: Sequence[str]) -> list[list[str]]:
     chunks = ([Passage(text) for text in texts[i : i + 64]] for i in range(0, len(texts), 64))
     return [[s.tag for s in spans] for chunk in chunks for spans in witnesses.spans(parts, chunk)]
+
+
+def _highest_scores(parts: Parts, scales: dict[str, list[float]], texts: Sequence[str]) -> list[float]:
+    """With no exit, no penalty, and a threshold out of reach, so that every core is read."""
+    parts.calibration = replace(parts.bundle.calibration, scales=scales, exits={}, length_penalty=0.0)
+    engine = Engine(parts, STRATEGIES[best_for(parts.bundle.parts)], 1.0)
+    return [verdict.score for verdict in engine.classify(texts)]
+
+
+def _witness_cut(second: np.ndarray, flags: np.ndarray) -> float:
+    """The encoder's threshold is strict, so the witness is made as strict as agreeing often enough takes."""
+    cuts = np.arange(0, 1, 0.02)
+    agreed = ((second >= cuts[:, None]) == flags).mean(1)
+    return round(float(cuts[np.minimum(agreed, _ANSWERED).argmax()]), 2)
 
 
 def _paraphrase(topics: np.ndarray, sources: np.ndarray, before: Calibration) -> float:
@@ -140,12 +156,11 @@ def _length_penalty(parts: Parts, fitted: Calibration, pool: list[str], short_ra
     """The least penalty at which long sincere messages are flagged no more often than their parts."""
     chance = random.Random(0)
     messages = [sincere_message(pool, chance) for _ in range(min(_LONG_MESSAGES, len(pool)))]
-    parts.calibration = fitted
-    verdicts = Engine(parts, STRATEGIES["neural"], fitted.threshold).classify(messages)
+    scores = _highest_scores(parts, fitted.scales, messages)
     unit = replace(fitted, length_penalty=1.0)
     needed = [
-        (logit(min(verdict.score, sigmoid(20))) - logit(fitted.threshold)) / unit.penalty(len(text))
-        for text, verdict in zip(messages, verdicts, strict=True)
+        (logit(min(score, sigmoid(20))) - logit(fitted.threshold)) / unit.penalty(len(text))
+        for text, score in zip(messages, scores, strict=True)
         if len(text) > 2 * WINDOW
     ]
     return round(max(0.0, float(np.quantile(needed, 1 - short_rate))), 3) if needed else 0.0

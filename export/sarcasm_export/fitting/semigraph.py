@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from sarcasm_export.fitting.lexicons import Lexicons
 from sarcasm_runtime.pos import PosTagger
-from sarcasm_runtime.semigraph import KINDS, rows
+from sarcasm_runtime.semigraph import KINDS, PLAIN_WORD, rows
 from sarcasm_runtime.words import words
 
 _TONE = 0.2  # the least polarity that colours a word's tag
@@ -28,9 +28,10 @@ Solver = Callable[[sparse.csr_matrix], np.ndarray]
 
 
 class Features:
-    """The seven types of feature, in the notation that the runtime matches."""
+    """The seven types of feature, and plain words if wanted, in the notation that the runtime matches."""
 
-    def __init__(self, tagger: PosTagger, lexicons: Lexicons) -> None:
+    def __init__(self, tagger: PosTagger, lexicons: Lexicons, plain_words: bool = False) -> None:
+        self._plain_words = plain_words
         self._tagger = tagger
         self._polarity = lexicons.polarity
         self._tones = {
@@ -56,6 +57,8 @@ class Features:
                 yield f"punctuation {word}"
             elif word in self._hyperbole:
                 yield f"hyperbole {word}"
+            elif self._plain_words:
+                yield f"{PLAIN_WORD} {word}"
 
     def strength(self, feature: str) -> float:
         return max(abs(self._polarity.get(word, 0.0)) for word in feature.split()[1:])
@@ -75,7 +78,7 @@ class Features:
         for name, weight in zip(names, weights.tolist(), strict=True):
             kind, _, pattern = name.partition(" ")
             if round(weight, 4):
-                by_kind[kind][pattern] = round(weight, 4)
+                by_kind.setdefault(kind, {})[pattern] = round(weight, 4)
         tones = {sign: " ".join(w for w, tone in self._tones.items() if tone == sign) for sign in "+-"}
         return {"tones": tones, "weights": by_kind}
 
@@ -94,7 +97,7 @@ def from_labels(
     features: Features, texts: Sequence[str], labels: np.ndarray, weights: np.ndarray, size: int
 ) -> dict[str, Any]:
     def solve(table: sparse.csr_matrix) -> np.ndarray:
-        model = LogisticRegression(C=0.1, fit_intercept=False, solver="liblinear", random_state=0)
+        model = LogisticRegression(C=0.1, solver="liblinear", random_state=0)
         return model.fit(table, labels, weights / weights.mean()).coef_[0]
 
     return _fit(features, texts, solve, size)
