@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from sarcasm_runtime import witnesses
 from sarcasm_runtime.calibration import logit, sigmoid
+from sarcasm_runtime.devices import GPU_BATCH
 from sarcasm_runtime.normalise import Normalised
 from sarcasm_runtime.parts import Parts
 from sarcasm_runtime.passages import byte_limit, core, passages
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from sarcasm_runtime.reasoner import Reasoner
 
 MAX_CHARACTERS = 100_000
-PASSAGES_AT_ONCE = 64  # bounds the token states held in memory
+_PASSAGES_FOR_A_THREAD = 10
 
 
 class Case:
@@ -51,6 +52,8 @@ class Engine:
         self.cut = logit(threshold)
         self.memory: Memory | None = None
         self.reasoner: Reasoner | None = None
+        # Bounds the token states held in memory. Only a GPU gains from a large batch.
+        self.batch_size = _PASSAGES_FOR_A_THREAD * parts.threads if parts.device.kind == "cpu" else GPU_BATCH
         self._max_bytes = byte_limit(parts.bundle.parts)
 
     def classify(self, texts: Sequence[str]) -> list[Verdict]:
@@ -70,8 +73,8 @@ class Engine:
         return cases
 
     def judge(self, waiting: Sequence[Passage], strategy: Strategy | None = None) -> None:
-        for start in range(0, len(waiting), PASSAGES_AT_ONCE):
-            batch = waiting[start : start + PASSAGES_AT_ONCE]
+        for start in range(0, len(waiting), self.batch_size):
+            batch = waiting[start : start + self.batch_size]
             (strategy or self.strategy).judge(self.parts, batch)
             for passage in batch:
                 passage.encoded = None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sarcasm_runtime import witnesses
 from sarcasm_runtime.calibration import logit
-from sarcasm_runtime.engine import PASSAGES_AT_ONCE, Case, Engine
+from sarcasm_runtime.engine import Case, Engine
 from sarcasm_runtime.parts import Parts
 from sarcasm_runtime.passages import sentences
 from sarcasm_runtime.semigraph import Cue
@@ -93,8 +93,8 @@ def _tags(engine: Engine, case: Case) -> list[_Item]:
         return []
     passages = case.passages or engine.split(case.normalised.text)
     found = set()
-    for start in range(0, len(passages), PASSAGES_AT_ONCE):
-        batch = [Passage(each.text, each.start) for each in passages[start : start + PASSAGES_AT_ONCE]]
+    for start in range(0, len(passages), engine.batch_size):
+        batch = [Passage(each.text, each.start) for each in passages[start : start + engine.batch_size]]
         for passage, spans in zip(batch, witnesses.spans(engine.parts, batch), strict=True):
             found |= {_Item(passage.start + a, passage.start + b, tag) for a, b, tag in spans}
     return sorted(found)

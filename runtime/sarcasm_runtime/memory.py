@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from sarcasm_runtime import forks, witnesses
 from sarcasm_runtime.calibration import sigmoid
-from sarcasm_runtime.engine import MAX_CHARACTERS, PASSAGES_AT_ONCE, Case, Engine
+from sarcasm_runtime.engine import MAX_CHARACTERS, Case, Engine
 from sarcasm_runtime.errors import InputError, StoreError
 from sarcasm_runtime.normalise import Normalised, normalise
 from sarcasm_runtime.store import Store
@@ -166,8 +166,8 @@ class Memory:
         parts = self._engine.parts
         sums = np.zeros((len(texts), parts.encoder.topic_width), np.float32)
         owned = [(row, passage) for row, passages in enumerate(texts) for passage in passages]
-        for start in range(0, len(owned), PASSAGES_AT_ONCE):
-            batch = owned[start : start + PASSAGES_AT_ONCE]
+        for start in range(0, len(owned), self._engine.batch_size):
+            batch = owned[start : start + self._engine.batch_size]
             passes = witnesses.encode(parts, [passage for _, passage in batch], 1)
             for (row, passage), item in zip(batch, passes, strict=True):
                 sums[row] += parts.encoder.topic(item)
