@@ -37,7 +37,10 @@ def groups_of(library: Library, name: str, amount: float) -> list[list[Example]]
         if len(item.text) <= WINDOW:
             groups.setdefault(item.group or item.text, []).append(item)
     if not groups:
-        raise InputError(f"corpus {name} has no training text of {WINDOW} characters or fewer")
+        raise InputError(
+            f"corpus {name} has no training text: each is over {WINDOW} characters, or is a "
+            "development or test text of some corpus"
+        )
     whole, part = divmod(amount, 1)
     subset = [group for key, group in groups.items() if share(f"{name}/{key}") < part]
     return list(groups.values()) * int(whole) + subset

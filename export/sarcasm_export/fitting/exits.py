@@ -52,8 +52,7 @@ def fit(trial: Trial, recall_kept: float) -> dict[str, Exit]:
             and (np.bincount(source, found & ~flags) <= allowed).all()
             and (full - _macro_f1(flags, trial.labels, source) <= _MACRO_F1_LOST).all()
         ):
-            full = _macro_f1(trial.final >= 0, trial.labels, source)
-    best, least = {name: c[0] for name, c in zip(trial.stages, choice, strict=True)}, cost
+            best, least = {name: c[0] for name, c in zip(trial.stages, choice, strict=True)}, cost
     return best
 
 
