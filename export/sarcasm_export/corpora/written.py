@@ -7,7 +7,7 @@ from pathlib import Path
 from sarcasm_export.corpora.example import Example, Split, hashed_split
 from sarcasm_export.corpora.public import read_lines
 
-FOLDER = Path(__file__).parent.parent / "contrast"
+FOLDER = Path(__file__).parent.parent / "data" / "written"
 HELD_OUT: dict[str, Split] = {
     "cars": "dev",
     "cooking": "dev",
