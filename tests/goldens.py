@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sarcasm_edge import Detector
 from sarcasm_export.corpora import written
-from sarcasm_runtime.strategies import STRATEGIES
+from sarcasm_runtime.judging.strategies import STRATEGIES
 
 PATH = Path(__file__).parent / "fixtures" / "goldens.json"
 STANDALONE = [name for name, strategy in STRATEGIES.items() if not strategy.fused]  # these need no reasoner

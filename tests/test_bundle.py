@@ -8,8 +8,8 @@ from goldens import STANDALONE
 from sarcasm_edge import BundleError, Detector
 from sarcasm_edge.detector import open_bundle
 from sarcasm_export.corpora import written
-from sarcasm_runtime import neighbours
-from sarcasm_runtime.index import Exact, Hnsw, recall
+from sarcasm_runtime.neural import neighbours
+from sarcasm_runtime.neural.index import Exact, Hnsw, recall
 
 
 def edit_manifest(folder, change):

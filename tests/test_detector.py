@@ -9,7 +9,7 @@ import sarcasm_edge
 from goldens import STANDALONE
 from hostile import samples
 from sarcasm_edge import Detector, DeviceError, InputError, SarcasmError
-from sarcasm_runtime.calibration import sigmoid
+from sarcasm_runtime.bundle.calibration import sigmoid
 
 FILLER = "The order was placed on Monday and the invoice for item {} is attached to this message."
 

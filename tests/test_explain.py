@@ -6,8 +6,8 @@ import pytest
 from goldens import STANDALONE
 from hostile import samples
 from sarcasm_edge import Detector
-from sarcasm_runtime.semigraph import KINDS
-from sarcasm_runtime.tagger import TAGS, Span, decode
+from sarcasm_runtime.neural.tagger import TAGS, Span, decode
+from sarcasm_runtime.symbolic.semigraph import KINDS
 
 
 @pytest.mark.parametrize("strategy", STANDALONE)

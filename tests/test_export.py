@@ -20,9 +20,9 @@ from sarcasm_export.corpora import written
 from sarcasm_export.fitting import exits, structure
 from sarcasm_export.neural import adapters, checkpoints, loop, operators, pruning, training, vocabulary
 from sarcasm_export.neural.network import Packed
-from sarcasm_runtime.normalise import normalise
-from sarcasm_runtime.structure import Structure
-from sarcasm_runtime.tagger import TAGS
+from sarcasm_runtime.neural.structure import Structure
+from sarcasm_runtime.neural.tagger import TAGS
+from sarcasm_runtime.text.normalise import normalise
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from sarcasm_bench.cli import main as bench
 from sarcasm_edge import Detector, DeviceError
 from sarcasm_edge.cli import main
 from sarcasm_edge.detector import open_bundle
-from sarcasm_runtime import devices, nvidia, sessions
-from sarcasm_runtime.devices import Device
+from sarcasm_runtime.execution import devices, nvidia, sessions
+from sarcasm_runtime.execution.devices import Device
 
 HAS_GPU = (
     not nvidia.inspect(Device("cuda"))[1] and "CUDAExecutionProvider" in onnxruntime.get_available_providers()

@@ -3,7 +3,7 @@
 from sarcasm_edge import Detector
 from sarcasm_export.cli import main
 from sarcasm_export.corpora import spans, written
-from sarcasm_runtime.tagger import TAGS
+from sarcasm_runtime.neural.tagger import TAGS
 
 RECIPE = """
 name = "japanese"

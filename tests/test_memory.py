@@ -10,7 +10,7 @@ import pytest
 
 from conftest import FIXTURES
 from sarcasm_edge import Detector, InputError, StoreError
-from sarcasm_runtime import memory_index
+from sarcasm_runtime.memory import index as memory_index
 
 SMALL = FIXTURES / "bundle-v1"
 TAUGHT = "The quarterly report is ready for your review."

@@ -22,10 +22,11 @@ from sarcasm_export.cli import main as export
 from sarcasm_export.neural.network import Packed
 from sarcasm_export.neural.restore import restore
 from sarcasm_export.reasoner import decoder, gradient, prompt
-from sarcasm_runtime import score_reader, sessions
-from sarcasm_runtime.calibration import logit
-from sarcasm_runtime.compression import compress
-from sarcasm_runtime.decoder import Decoder, empty_cache, entropy
+from sarcasm_runtime.bundle.calibration import logit
+from sarcasm_runtime.execution import sessions
+from sarcasm_runtime.reasoner import score_reader
+from sarcasm_runtime.reasoner.compression import compress
+from sarcasm_runtime.reasoner.decoder import Decoder, empty_cache, entropy
 
 SMALL = FIXTURES / "bundle-v1"
 MARKED = "Another delay, how nice #sarcasm"

@@ -7,11 +7,11 @@ from sarcasm_edge import Detector, InputError
 from sarcasm_edge.lexicon import read_lexicon
 from sarcasm_export.fitting import lexicons, pos
 from sarcasm_export.fitting.semigraph import Features
-from sarcasm_runtime.normalise import normalise
-from sarcasm_runtime.polarity import PolaritySpan
-from sarcasm_runtime.pos import PosTagger
-from sarcasm_runtime.semigraph import KINDS, Semigraph
-from sarcasm_runtime.words import words
+from sarcasm_runtime.symbolic.polarity import PolaritySpan
+from sarcasm_runtime.symbolic.pos import PosTagger
+from sarcasm_runtime.symbolic.semigraph import KINDS, Semigraph
+from sarcasm_runtime.text.normalise import normalise
+from sarcasm_runtime.text.words import words
 
 
 def graph(**weights):

@@ -3,9 +3,9 @@ from itertools import pairwise
 import pytest
 
 from hostile import samples
-from sarcasm_runtime.normalise import Normalised, normalise
-from sarcasm_runtime.passages import WINDOW, core, passages
-from sarcasm_runtime.words import word_spans, words
+from sarcasm_runtime.text.normalise import Normalised, normalise
+from sarcasm_runtime.text.passages import WINDOW, core, passages
+from sarcasm_runtime.text.words import word_spans, words
 
 
 @pytest.mark.parametrize(

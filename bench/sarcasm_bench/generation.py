@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from sarcasm_runtime.bundle import Bundle
+from sarcasm_runtime.bundle.manifest import Bundle
 
 TOKENS = 16
 
@@ -21,7 +21,7 @@ def _rate(step: Callable[[Sequence[int]], int], ids: Sequence[int]) -> dict[str,
 
 
 def ours(settings: dict[str, Any], text: str) -> dict[str, float]:
-    from sarcasm_runtime.reasoner import Reasoner
+    from sarcasm_runtime.reasoner.reasoner import Reasoner
 
     reasoner = Reasoner(Bundle.open(Path(settings["reasoner"])), settings["threads"])
     decoder = reasoner.load()

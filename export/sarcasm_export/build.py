@@ -28,10 +28,10 @@ from sarcasm_export.progress import say
 from sarcasm_export.recipe import Recipe
 from sarcasm_export.workspace import Workspace
 from sarcasm_runtime.errors import InputError
-from sarcasm_runtime.normalise import normalise
-from sarcasm_runtime.passages import WINDOW
-from sarcasm_runtime.pos import PosTagger
-from sarcasm_runtime.words import words
+from sarcasm_runtime.symbolic.pos import PosTagger
+from sarcasm_runtime.text.normalise import normalise
+from sarcasm_runtime.text.passages import WINDOW
+from sarcasm_runtime.text.words import words
 
 _PARITY_TEXTS = 500  # from each development set
 

@@ -20,9 +20,9 @@ from sarcasm_export.neural.checkpoints import Model
 from sarcasm_export.neural.network import Packed
 from sarcasm_export.neural.tagging import Branch
 from sarcasm_export.progress import say
-from sarcasm_runtime.calibration import Calibration
+from sarcasm_runtime.bundle.calibration import Calibration
 from sarcasm_runtime.errors import InputError
-from sarcasm_runtime.normalise import normalise
+from sarcasm_runtime.text.normalise import normalise
 
 _SYMBOLIC_PARTS = ("pos", "semigraph", "language", "markers", "witness", "polarity")
 _SYMBOLIC_SCALES = ("semigraph", "witness", "polarity_span")

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from sarcasm_runtime import normalise
-from sarcasm_runtime.bundle import FORMAT_VERSION, MANIFEST, Bundle, checksum
-from sarcasm_runtime.calibration import Calibration
-from sarcasm_runtime.devices import Device, default_threads
+from sarcasm_runtime.bundle.calibration import Calibration
+from sarcasm_runtime.bundle.manifest import FORMAT_VERSION, MANIFEST, Bundle, checksum
 from sarcasm_runtime.errors import InputError
-from sarcasm_runtime.parts import Parts
+from sarcasm_runtime.execution.devices import Device, default_threads
+from sarcasm_runtime.judging.parts import Parts
+from sarcasm_runtime.text import normalise
 
 
 class Draft:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 from sarcasm_export.corpora.catalogue import Library
 from sarcasm_export.corpora.example import Example, share
-from sarcasm_runtime.calibration import sigmoid
+from sarcasm_runtime.bundle.calibration import sigmoid
 from sarcasm_runtime.errors import InputError
-from sarcasm_runtime.passages import WINDOW
+from sarcasm_runtime.text.passages import WINDOW
 
 # The teacher assumes equal classes, but little unlabelled text is sarcastic. In log-odds.
 _MOSTLY_SINCERE = -1.0

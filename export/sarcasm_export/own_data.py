@@ -11,8 +11,8 @@ from sarcasm_edge.files import read_labelled
 from sarcasm_export.corpora.catalogue import Corpus
 from sarcasm_export.corpora.example import Example, Split, identity, share
 from sarcasm_runtime.errors import InputError
-from sarcasm_runtime.normalise import Normalised
-from sarcasm_runtime.passages import WINDOW
+from sarcasm_runtime.text.normalise import Normalised
+from sarcasm_runtime.text.passages import WINDOW
 
 LEAST_PER_CLASS = 20
 _HELD_OUT = 0.15  # for development, and as much again for the test

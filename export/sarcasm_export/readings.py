@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sarcasm_export.progress import say
-from sarcasm_runtime.parts import Parts
-from sarcasm_runtime.passages import byte_limit
+from sarcasm_runtime.judging.parts import Parts
+from sarcasm_runtime.text.passages import byte_limit
 
 _CHUNK = 128
 

@@ -16,7 +16,7 @@ from sarcasm_export.fitting.regression import balanced, log_loss, logistic
 from sarcasm_export.progress import say
 from sarcasm_export.recipe import Calibration, Neighbours, Phase, Recipe, Student, Symbolic
 from sarcasm_export.workspace import Workspace
-from sarcasm_runtime.normalise import normalise
+from sarcasm_runtime.text.normalise import normalise
 
 _OWN = "own"
 _PENALTIES = (10_000, 3_000, 1_000, 300, 100, 30, 10)

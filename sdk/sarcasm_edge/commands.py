@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import click
 
 from sarcasm_edge.terminal import escaped
-from sarcasm_runtime.devices import Device
 from sarcasm_runtime.errors import DeviceError, SarcasmError
-from sarcasm_runtime.strategies import STRATEGIES
+from sarcasm_runtime.execution.devices import Device
+from sarcasm_runtime.judging.strategies import STRATEGIES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Decorator = Callable[[Any], Any]

@@ -8,14 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from sarcasm_runtime import explanation
-from sarcasm_runtime.bundle import Bundle
-from sarcasm_runtime.devices import Device, default_threads
-from sarcasm_runtime.engine import Engine
+from sarcasm_runtime.bundle.manifest import Bundle
 from sarcasm_runtime.errors import BundleError, InputError, SarcasmError, StoreError
-from sarcasm_runtime.memory import Memory
-from sarcasm_runtime.parts import Parts
-from sarcasm_runtime.strategies import STRATEGIES
+from sarcasm_runtime.execution.devices import Device, default_threads
+from sarcasm_runtime.judging import explanation
+from sarcasm_runtime.judging.engine import Engine
+from sarcasm_runtime.judging.parts import Parts
+from sarcasm_runtime.judging.strategies import STRATEGIES
+from sarcasm_runtime.memory.corrections import Memory
 from sarcasm_runtime.verdict import Comparison, Verdict
 
 PathLike = str | os.PathLike[str]
@@ -94,7 +94,7 @@ class Detector:
             _ = parts.encoder  # a device that does not start should fail now
         engine = Engine(parts, plan, parts.calibration.threshold if threshold is None else threshold)
         if reasoner is not None:
-            from sarcasm_runtime.reasoner import Reasoner
+            from sarcasm_runtime.reasoner.reasoner import Reasoner
 
             engine.reasoner = Reasoner(Bundle.open(Path(reasoner)), parts.threads)
         if memory is not None:

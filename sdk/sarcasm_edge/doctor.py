@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from sarcasm_edge.detector import open_bundle
-from sarcasm_runtime import devices
 from sarcasm_runtime.errors import SarcasmError
-from sarcasm_runtime.index import hnsw_reads
-from sarcasm_runtime.parts import Parts
+from sarcasm_runtime.execution import devices
+from sarcasm_runtime.judging.parts import Parts
+from sarcasm_runtime.neural.index import hnsw_reads
 
 _PACKAGES = (
     "sarcasm-edge", "onnxruntime", "onnxruntime-gpu", "tokenizers", "numpy", "pyahocorasick", "hnswlib",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from sarcasm_runtime.semigraph import KINDS, PLAIN_WORD
+from sarcasm_runtime.symbolic.semigraph import KINDS, PLAIN_WORD
 from sarcasm_runtime.verdict import Evidence, Verdict
 
 _CUE_KINDS = {*KINDS, PLAIN_WORD, "word", "marker", "polarity"}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sarcasm_runtime.errors import InputError
-from sarcasm_runtime.normalise import normalise
+from sarcasm_runtime.text.normalise import normalise
 
 # SenticNet's file looks like Python, but is not valid Python. It is never imported or evaluated.
 _SENTIC_ENTRY = re.compile(r"""senticnet\[['"](.+?)['"]\]\s*=\s*\[(.*)\]""")

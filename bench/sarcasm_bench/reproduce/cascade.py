@@ -25,8 +25,8 @@ from sarcasm_export.neural.network import Packed
 from sarcasm_export.neural.training import in_batches
 from sarcasm_export.progress import say
 from sarcasm_export.workspace import Workspace
-from sarcasm_runtime.neighbours import K
-from sarcasm_runtime.normalise import Normalised, normalise
+from sarcasm_runtime.neural.neighbours import K
+from sarcasm_runtime.text.normalise import Normalised, normalise
 
 FOLDS = 10
 TOKENS = 256

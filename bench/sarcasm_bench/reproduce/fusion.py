@@ -14,9 +14,9 @@ from sarcasm_bench.reproduce.settings import Settings
 from sarcasm_edge import Detector, InputError
 from sarcasm_export.progress import say
 from sarcasm_export.workspace import Workspace
-from sarcasm_runtime.bundle import Bundle
-from sarcasm_runtime.calibration import logit
-from sarcasm_runtime.markers import STRONG
+from sarcasm_runtime.bundle.calibration import logit
+from sarcasm_runtime.bundle.manifest import Bundle
+from sarcasm_runtime.symbolic.markers import STRONG
 
 CORPORA = ("tweeteval-tagged", "tweeteval", "isarcasm")
 Record = dict[str, Any]

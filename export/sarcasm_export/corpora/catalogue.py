@@ -9,7 +9,7 @@ from pathlib import Path
 from sarcasm_export.corpora import public, written
 from sarcasm_export.corpora.example import Example, Split, identity, strip_label_tags
 from sarcasm_runtime.errors import InputError
-from sarcasm_runtime.normalise import normalise
+from sarcasm_runtime.text.normalise import normalise
 
 UNSTATED = "none stated"
 OURS = "sarcasm-edge; model-written, model-labelled"

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from sarcasm_runtime.normalise import normalise
+from sarcasm_runtime.text.normalise import normalise
 
 Split = Literal["train", "dev", "test"]
 

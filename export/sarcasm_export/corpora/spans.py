@@ -13,8 +13,8 @@ from sarcasm_export.corpora.catalogue import OURS, UNSTATED, Library, missing
 from sarcasm_export.corpora.example import Split, hashed_split, identity
 from sarcasm_export.corpora.public import read_csv, read_lines
 from sarcasm_runtime.errors import InputError
-from sarcasm_runtime.passages import WINDOW
-from sarcasm_runtime.tagger import TAGS, Span
+from sarcasm_runtime.neural.tagger import TAGS, Span
+from sarcasm_runtime.text.passages import WINDOW
 
 _SPLITS: tuple[Split, ...] = ("train", "dev", "test")
 _OPINION = ("OBJ", "POS", "NEG")

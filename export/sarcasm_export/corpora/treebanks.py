@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sarcasm_export.corpora.public import read_lines
-from sarcasm_runtime.normalise import Normalised
-from sarcasm_runtime.words import word_spans, words
+from sarcasm_runtime.text.normalise import Normalised
+from sarcasm_runtime.text.words import word_spans, words
 
 
 class Treebank(NamedTuple):

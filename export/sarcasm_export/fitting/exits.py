@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from sarcasm_runtime.calibration import Exit
+from sarcasm_runtime.bundle.calibration import Exit
 
 TAUS = (0.02, 0.1, 0.2, 0.3, 0.4, 0.5)
 _LEAST_FLAGGED = 100  # with fewer, a margin is a guess, and no stage exits

@@ -10,13 +10,13 @@ import numpy as np
 from sarcasm_export.corpora.example import Example
 from sarcasm_export.fitting.regression import balanced, log_loss, logistic
 from sarcasm_export.progress import say
-from sarcasm_runtime.calibration import logit
-from sarcasm_runtime.engine import Engine
+from sarcasm_runtime.bundle.calibration import logit
 from sarcasm_runtime.errors import InputError
-from sarcasm_runtime.fusion import Fusion
-from sarcasm_runtime.normalise import normalise
-from sarcasm_runtime.passages import WINDOW
-from sarcasm_runtime.reasoner import Reasoner
+from sarcasm_runtime.judging.engine import Engine
+from sarcasm_runtime.reasoner.fusion import Fusion
+from sarcasm_runtime.reasoner.reasoner import Reasoner
+from sarcasm_runtime.text.normalise import normalise
+from sarcasm_runtime.text.passages import WINDOW
 
 UNFITTED = Fusion(0.0, 0.0, least_trust=0.3, centre=0.5, gain=0.0, band=0.75, reads_compressed=False)
 _PENALTY = 1.0  # toward no gain, so that a reasoner that knows nothing changes little

@@ -13,9 +13,9 @@ from sklearn.linear_model import LogisticRegression
 from sarcasm_export.corpora import written
 from sarcasm_export.corpora.example import Split, hashed_split
 from sarcasm_export.corpora.public import read_lines
-from sarcasm_runtime.language import WORD_LIMIT, LanguageGate, grams, script
-from sarcasm_runtime.normalise import normalise
-from sarcasm_runtime.words import words
+from sarcasm_runtime.text.language import WORD_LIMIT, LanguageGate, grams, script
+from sarcasm_runtime.text.normalise import normalise
+from sarcasm_runtime.text.words import words
 
 _REFUSED = 0.002  # the share of the bundle's own language that the gate may turn away
 _LEAST_LIMIT = WORD_LIMIT + 0.5  # one odd word is never enough

@@ -10,10 +10,10 @@ from sklearn.model_selection import cross_val_predict
 
 from sarcasm_export.corpora import written
 from sarcasm_export.corpora.public import read_lines
-from sarcasm_runtime.markers import STRONG, hints, matcher, surroundings
-from sarcasm_runtime.normalise import normalise
-from sarcasm_runtime.pos import PosTagger
-from sarcasm_runtime.words import words
+from sarcasm_runtime.symbolic.markers import STRONG, hints, matcher, surroundings
+from sarcasm_runtime.symbolic.pos import PosTagger
+from sarcasm_runtime.text.normalise import normalise
+from sarcasm_runtime.text.words import words
 
 
 def _examples(name: str) -> list[tuple[str, int]]:

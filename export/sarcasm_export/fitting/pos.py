@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sarcasm_export.corpora.treebanks import Sentence
-from sarcasm_runtime.pos import EDGE, PosTagger, shapes
+from sarcasm_runtime.symbolic.pos import EDGE, PosTagger, shapes
 
 _LEXICON_VOTES = 1.5  # what the outside lexicon's tag counts for, against tags seen in a treebank
 

@@ -11,15 +11,15 @@ from sarcasm_export.corpora.example import Example
 from sarcasm_export.fitting import exits, vectors
 from sarcasm_export.fitting.regression import balanced, logistic
 from sarcasm_export.mixture import sincere_message
-from sarcasm_runtime import witnesses
-from sarcasm_runtime.calibration import Calibration, logit, sigmoid
-from sarcasm_runtime.engine import Engine
+from sarcasm_runtime.bundle.calibration import Calibration, logit, sigmoid
 from sarcasm_runtime.errors import InputError
-from sarcasm_runtime.normalise import normalise
-from sarcasm_runtime.parts import Parts
-from sarcasm_runtime.passages import WINDOW
-from sarcasm_runtime.strategies import STRATEGIES, best_for
-from sarcasm_runtime.witnesses import Passage
+from sarcasm_runtime.judging import witnesses
+from sarcasm_runtime.judging.engine import Engine
+from sarcasm_runtime.judging.parts import Parts
+from sarcasm_runtime.judging.strategies import STRATEGIES, best_for
+from sarcasm_runtime.judging.witnesses import Passage
+from sarcasm_runtime.text.normalise import normalise
+from sarcasm_runtime.text.passages import WINDOW
 
 _UNRELATED_MATCHES = 5e-5  # the share of pairs of unrelated texts that may pass for paraphrases
 _SAME_TOPIC = 0.75  # on the development paraphrases, few texts that only share a topic reach this cosine

@@ -9,9 +9,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from sarcasm_export.fitting.lexicons import Lexicons
-from sarcasm_runtime.pos import PosTagger
-from sarcasm_runtime.semigraph import KINDS, PLAIN_WORD, rows
-from sarcasm_runtime.words import words
+from sarcasm_runtime.symbolic.pos import PosTagger
+from sarcasm_runtime.symbolic.semigraph import KINDS, PLAIN_WORD, rows
+from sarcasm_runtime.text.words import words
 
 _TONE = 0.2  # the least polarity that colours a word's tag
 _HYPERBOLE = 0.4

@@ -9,7 +9,7 @@ from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import cross_val_score
 
-from sarcasm_runtime.structure import tag_grams
+from sarcasm_runtime.neural.structure import tag_grams
 
 Tags = Sequence[Sequence[str]]
 

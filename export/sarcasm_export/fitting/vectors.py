@@ -5,10 +5,10 @@ import numpy as np
 from sarcasm_export.draft import Draft
 from sarcasm_export.progress import say
 from sarcasm_export.readings import Readings
-from sarcasm_runtime.encoder import project
 from sarcasm_runtime.errors import BundleError
-from sarcasm_runtime.index import Hnsw, hnsw_reads, recall
-from sarcasm_runtime.neighbours import CLASSES, K, joined
+from sarcasm_runtime.neural.encoder import project
+from sarcasm_runtime.neural.index import Hnsw, hnsw_reads, recall
+from sarcasm_runtime.neural.neighbours import CLASSES, K, joined
 
 TOPIC_WIDTH = 112
 STANCE_WIDTH = 16

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from sarcasm_export.neural.graphs import export_module
 from sarcasm_export.progress import say
-from sarcasm_runtime.devices import default_threads
 from sarcasm_runtime.errors import InputError
+from sarcasm_runtime.execution.devices import default_threads
 
 
 class _Layers(nn.Module):

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from sarcasm_export.neural.checkpoints import Model
 from sarcasm_export.neural.network import Network, Shape, layers_of
 from sarcasm_export.neural.operators import Int4Embedding
-from sarcasm_runtime.bundle import Bundle
-from sarcasm_runtime.encoder import open_tokenizer
+from sarcasm_runtime.bundle.manifest import Bundle
+from sarcasm_runtime.neural.encoder import open_tokenizer
 
 
 def restore(bundle: Bundle) -> Model:

@@ -18,9 +18,9 @@ from sarcasm_export.neural.training import batched
 from sarcasm_export.progress import say
 from sarcasm_export.readings import clipped
 from sarcasm_export.recipe import Tagger
-from sarcasm_runtime.normalise import Normalised
-from sarcasm_runtime.parts import Parts
-from sarcasm_runtime.tagger import TAGS
+from sarcasm_runtime.judging.parts import Parts
+from sarcasm_runtime.neural.tagger import TAGS
+from sarcasm_runtime.text.normalise import Normalised
 
 _RANK = 32
 _IGNORED = -100

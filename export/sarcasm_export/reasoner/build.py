@@ -12,15 +12,15 @@ from sarcasm_export.draft import Draft, drafting
 from sarcasm_export.fitting import fusion
 from sarcasm_export.progress import say
 from sarcasm_export.reasoner import decoder, gradient, prompt
-from sarcasm_runtime import sessions
-from sarcasm_runtime.bundle import Bundle
-from sarcasm_runtime.decoder import Decoder, empty_cache
-from sarcasm_runtime.devices import Device, default_threads
-from sarcasm_runtime.engine import Engine
+from sarcasm_runtime.bundle.manifest import Bundle
 from sarcasm_runtime.errors import BundleError
-from sarcasm_runtime.parts import Parts
-from sarcasm_runtime.reasoner import Reasoner
-from sarcasm_runtime.strategies import STRATEGIES
+from sarcasm_runtime.execution import sessions
+from sarcasm_runtime.execution.devices import Device, default_threads
+from sarcasm_runtime.judging.engine import Engine
+from sarcasm_runtime.judging.parts import Parts
+from sarcasm_runtime.judging.strategies import STRATEGIES
+from sarcasm_runtime.reasoner.decoder import Decoder, empty_cache
+from sarcasm_runtime.reasoner.reasoner import Reasoner
 
 NEW_TOKENS = 120
 _DEVELOPMENT = ("written", "tweeteval", "isarcasm")  # those that the data folder has

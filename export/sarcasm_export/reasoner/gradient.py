@@ -17,8 +17,8 @@ from sarcasm_export.draft import Draft
 from sarcasm_export.neural.network import Layer, Network, Packed, layers_of
 from sarcasm_export.neural.restore import restore
 from sarcasm_export.reasoner.writer import Writer
-from sarcasm_runtime import sessions
-from sarcasm_runtime.parts import Parts
+from sarcasm_runtime.execution import sessions
+from sarcasm_runtime.judging.parts import Parts
 
 Backward = Callable[[str], str]  # from the gradient at a step's output to the one at its input
 Step = tuple[str, Backward]

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer
 
-from sarcasm_runtime.bundle import Bundle
-from sarcasm_runtime.devices import Device
-from sarcasm_runtime.graphs import Graphs
+from sarcasm_runtime.bundle.manifest import Bundle
+from sarcasm_runtime.execution.devices import Device
+from sarcasm_runtime.execution.graphs import Graphs
 
 
 def open_tokenizer(path: Path) -> Tokenizer:

@@ -8,8 +8,8 @@ from itertools import repeat
 from operator import add, itemgetter
 from typing import Any, NamedTuple
 
-from sarcasm_runtime.matcher import Matcher
-from sarcasm_runtime.pos import PosTagger
+from sarcasm_runtime.symbolic.matcher import Matcher
+from sarcasm_runtime.symbolic.pos import PosTagger
 
 KINDS = (
     "word_bigram",

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sarcasm_runtime.passages import WINDOW
+from sarcasm_runtime.text.passages import WINDOW
 
 
 def sigmoid(log_odds: float) -> float:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sarcasm_runtime.bundle import Bundle
-from sarcasm_runtime.devices import Device
-from sarcasm_runtime.encoder import Encoder, Pass, open_tokenizer
-from sarcasm_runtime.graphs import Graphs
+from sarcasm_runtime.bundle.manifest import Bundle
+from sarcasm_runtime.execution.devices import Device
+from sarcasm_runtime.execution.graphs import Graphs
+from sarcasm_runtime.neural.encoder import Encoder, Pass, open_tokenizer
 
 TAGS = ("OBJ", "POS", "NEG", "MOD", "HNF", "COL")
 _STEPS = np.array([[0, 0, -np.inf], [0, 0, 0], [0, 0, 0]])  # from O, B or I, to each of them

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sarcasm_runtime import normalise
-from sarcasm_runtime.calibration import Calibration
+from sarcasm_runtime.bundle.calibration import Calibration
 from sarcasm_runtime.errors import BundleError
+from sarcasm_runtime.text import normalise
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"

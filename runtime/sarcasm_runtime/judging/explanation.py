@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from sarcasm_runtime import witnesses
-from sarcasm_runtime.calibration import logit
-from sarcasm_runtime.engine import Case, Engine
-from sarcasm_runtime.parts import Parts
-from sarcasm_runtime.passages import sentences
-from sarcasm_runtime.semigraph import Cue
+from sarcasm_runtime.bundle.calibration import logit
+from sarcasm_runtime.judging import witnesses
+from sarcasm_runtime.judging.engine import Case, Engine
+from sarcasm_runtime.judging.parts import Parts
+from sarcasm_runtime.judging.witnesses import Passage
+from sarcasm_runtime.symbolic.semigraph import Cue
+from sarcasm_runtime.text.passages import sentences
+from sarcasm_runtime.text.words import word_spans
 from sarcasm_runtime.verdict import Evidence, Stage, Verdict
-from sarcasm_runtime.witnesses import Passage
-from sarcasm_runtime.words import word_spans
 
 _NEGLIGIBLE = 0.1  # of the heaviest word's weight
 

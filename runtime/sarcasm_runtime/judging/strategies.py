@@ -3,11 +3,11 @@
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
-from sarcasm_runtime import witnesses
-from sarcasm_runtime.calibration import Exit
-from sarcasm_runtime.parts import Parts
+from sarcasm_runtime.bundle.calibration import Exit
+from sarcasm_runtime.judging import witnesses
+from sarcasm_runtime.judging.parts import Parts
+from sarcasm_runtime.judging.witnesses import Passage
 from sarcasm_runtime.verdict import Stage
-from sarcasm_runtime.witnesses import Passage
 
 _NEVER = Exit()
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
-from sarcasm_runtime.matcher import Matcher
-from sarcasm_runtime.pos import PosTagger
-from sarcasm_runtime.words import words
+from sarcasm_runtime.symbolic.matcher import Matcher
+from sarcasm_runtime.symbolic.pos import PosTagger
+from sarcasm_runtime.text.words import words
 
 STRONG = re.compile(
     r"#(?:sarcasm|sarcastic(?:tweet)?|irony|ironic|not)\b|(?<![\w/<:])/s(?:arcasm)?(?![\w/]|\.\w)"

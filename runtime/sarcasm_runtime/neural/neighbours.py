@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sarcasm_runtime.bundle import Bundle
-from sarcasm_runtime.encoder import project
-from sarcasm_runtime.index import Exact, Hnsw, Index, hnsw_reads
+from sarcasm_runtime.bundle.manifest import Bundle
+from sarcasm_runtime.neural.encoder import project
+from sarcasm_runtime.neural.index import Exact, Hnsw, Index, hnsw_reads
 
 CLASSES = ("sincere", "sarcastic")
 K = 5

@@ -11,20 +11,20 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from sarcasm_runtime import forks
-from sarcasm_runtime.bundle import MANIFEST, Bundle
-from sarcasm_runtime.devices import Device
+from sarcasm_runtime.bundle.manifest import MANIFEST, Bundle
 from sarcasm_runtime.errors import BundleError, DeviceError
-from sarcasm_runtime.language import LanguageGate
-from sarcasm_runtime.markers import MarkerPrior
-from sarcasm_runtime.polarity import PolaritySpan
-from sarcasm_runtime.pos import PosTagger
-from sarcasm_runtime.semigraph import Semigraph
-from sarcasm_runtime.structure import Structure
+from sarcasm_runtime.execution.devices import Device
+from sarcasm_runtime.neural.structure import Structure
+from sarcasm_runtime.symbolic.markers import MarkerPrior
+from sarcasm_runtime.symbolic.polarity import PolaritySpan
+from sarcasm_runtime.symbolic.pos import PosTagger
+from sarcasm_runtime.symbolic.semigraph import Semigraph
+from sarcasm_runtime.text.language import LanguageGate
 
 if TYPE_CHECKING:
-    from sarcasm_runtime.encoder import Encoder
-    from sarcasm_runtime.neighbours import Neighbours
-    from sarcasm_runtime.tagger import Tagger
+    from sarcasm_runtime.neural.encoder import Encoder
+    from sarcasm_runtime.neural.neighbours import Neighbours
+    from sarcasm_runtime.neural.tagger import Tagger
 
 Part = TypeVar("Part")
 _ADDED_BY = {
@@ -121,7 +121,7 @@ class Parts:
 
     @_once
     def encoder(self) -> Encoder:
-        from sarcasm_runtime.encoder import Encoder
+        from sarcasm_runtime.neural.encoder import Encoder
 
         wanted = Device("cuda") if self.device.kind == "auto" else self.device
         encoder = Encoder(self.bundle, wanted, self.threads)
@@ -137,12 +137,12 @@ class Parts:
 
     @_once
     def neighbours(self) -> Neighbours | None:
-        from sarcasm_runtime.neighbours import Neighbours
+        from sarcasm_runtime.neural.neighbours import Neighbours
 
         return Neighbours(self.bundle) if "neighbours" in self.bundle.parts else None
 
     @_once
     def tagger(self) -> Tagger:
-        from sarcasm_runtime.tagger import Tagger
+        from sarcasm_runtime.neural.tagger import Tagger
 
         return Tagger(self.bundle, self.encoder, self.encoder.graphs.device, self.threads)

@@ -8,20 +8,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sarcasm_runtime import forks, witnesses
-from sarcasm_runtime.calibration import sigmoid
-from sarcasm_runtime.engine import MAX_CHARACTERS, Case, Engine
+from sarcasm_runtime import forks
+from sarcasm_runtime.bundle.calibration import sigmoid
 from sarcasm_runtime.errors import InputError, StoreError
-from sarcasm_runtime.normalise import Normalised, normalise
-from sarcasm_runtime.store import Store
-from sarcasm_runtime.strategies import STRATEGIES
+from sarcasm_runtime.judging import witnesses
+from sarcasm_runtime.judging.engine import MAX_CHARACTERS, Case, Engine
+from sarcasm_runtime.judging.strategies import STRATEGIES
+from sarcasm_runtime.judging.witnesses import Passage
+from sarcasm_runtime.memory.store import Store
+from sarcasm_runtime.text.normalise import Normalised, normalise
 from sarcasm_runtime.verdict import Label, Signal, Stage, Verdict
-from sarcasm_runtime.witnesses import Passage
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from sarcasm_runtime.memory_index import MemoryIndex
+    from sarcasm_runtime.memory.index import MemoryIndex
 
 # A correction moves its text this far past the threshold, in log-odds, and its paraphrases by the
 # same amount. A near twin that the model reads very differently therefore keeps its own verdict.
@@ -68,7 +69,7 @@ class Memory:
 
     def _current_index(self, changed_here: bool = False) -> MemoryIndex | None:
         if self._model and not self._index:
-            from sarcasm_runtime.memory_index import MemoryIndex
+            from sarcasm_runtime.memory.index import MemoryIndex
 
             width = self._engine.parts.encoder.topic_width
             self._index = MemoryIndex(self._store, self._model, width, self._embed)
@@ -86,7 +87,7 @@ class Memory:
             texts, labels = zip(*corrections[start : start + _LEARNED_AT_ONCE], strict=True)
             vectors: Sequence[bytes | None] = [None] * len(texts)
             if self._model:
-                from sarcasm_runtime.memory_index import packed
+                from sarcasm_runtime.memory.index import packed
 
                 vectors = [packed(vector) for vector in self._embed(texts)]
             rows = [

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sarcasm_runtime.calibration import sigmoid
+from sarcasm_runtime.bundle.calibration import sigmoid
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sarcasm_runtime import forks, score_reader, sessions
-from sarcasm_runtime.bundle import MANIFEST, Bundle
-from sarcasm_runtime.compression import compress
-from sarcasm_runtime.decoder import Decoder
-from sarcasm_runtime.encoder import open_tokenizer
+from sarcasm_runtime import forks
+from sarcasm_runtime.bundle.manifest import MANIFEST, Bundle
 from sarcasm_runtime.errors import BundleError
-from sarcasm_runtime.fusion import Fusion
-from sarcasm_runtime.score_reader import UNDECIDED, Reading
+from sarcasm_runtime.execution import sessions
+from sarcasm_runtime.neural.encoder import open_tokenizer
+from sarcasm_runtime.reasoner import score_reader
+from sarcasm_runtime.reasoner.compression import compress
+from sarcasm_runtime.reasoner.decoder import Decoder
+from sarcasm_runtime.reasoner.fusion import Fusion
+from sarcasm_runtime.reasoner.score_reader import UNDECIDED, Reading
 from sarcasm_runtime.verdict import Signal
 
 _FORCED_TOKENS = 10

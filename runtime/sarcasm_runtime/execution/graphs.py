@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from sarcasm_runtime import forks, sessions
-from sarcasm_runtime.bundle import Bundle
-from sarcasm_runtime.devices import BUCKETS, GPU_BATCH, Device
+from sarcasm_runtime import forks
+from sarcasm_runtime.bundle.manifest import Bundle
+from sarcasm_runtime.execution import sessions
+from sarcasm_runtime.execution.devices import BUCKETS, GPU_BATCH, Device
 
 # With fewer texts for each thread, sharing out each text's work is the faster way.
 _TEXTS_FOR_A_THREAD = 2

@@ -8,9 +8,9 @@ from typing import Any
 
 import onnxruntime
 
-from sarcasm_runtime import devices
-from sarcasm_runtime.devices import Device
 from sarcasm_runtime.errors import BundleError, DeviceError
+from sarcasm_runtime.execution import devices
+from sarcasm_runtime.execution.devices import Device
 
 
 def cpu_session(path: Path, threads: int) -> Any:
@@ -30,7 +30,7 @@ def gpu_session(
     path: Path, device: Device, inputs: Mapping[str, Sequence[int]], longest: int, weights: str
 ) -> Any:
     """`inputs` and `longest` describe the graph, and `weights` is the checksum of what it holds."""
-    from sarcasm_runtime import nvidia
+    from sarcasm_runtime.execution import nvidia
 
     provider = devices.PROVIDERS[device.kind]
     identity, missing = nvidia.inspect(device)

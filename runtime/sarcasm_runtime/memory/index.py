@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from sarcasm_runtime.bundle import checksum
+from sarcasm_runtime.bundle.manifest import checksum
 from sarcasm_runtime.errors import StoreError
-from sarcasm_runtime.index import Exact, Hnsw, Index, hnsw_reads
-from sarcasm_runtime.store import Store
+from sarcasm_runtime.memory.store import Store
+from sarcasm_runtime.neural.index import Exact, Hnsw, Index, hnsw_reads
 
 _PAGE = 4096
 _WORTH_CACHING = 2000  # rows; fewer are indexed faster than a file is checked

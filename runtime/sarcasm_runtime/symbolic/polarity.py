@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sarcasm_runtime.semigraph import Cue
-from sarcasm_runtime.words import words
+from sarcasm_runtime.symbolic.semigraph import Cue
+from sarcasm_runtime.text.words import words
 
 _LONGEST_CONCEPT = 4
 

@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from sarcasm_runtime import witnesses
-from sarcasm_runtime.calibration import logit, sigmoid
-from sarcasm_runtime.devices import GPU_BATCH
-from sarcasm_runtime.normalise import Normalised
-from sarcasm_runtime.parts import Parts
-from sarcasm_runtime.passages import byte_limit, core, passages
-from sarcasm_runtime.strategies import Strategy
+from sarcasm_runtime.bundle.calibration import logit, sigmoid
+from sarcasm_runtime.execution.devices import GPU_BATCH
+from sarcasm_runtime.judging import witnesses
+from sarcasm_runtime.judging.parts import Parts
+from sarcasm_runtime.judging.strategies import Strategy
+from sarcasm_runtime.judging.witnesses import Passage
+from sarcasm_runtime.text.normalise import Normalised
+from sarcasm_runtime.text.passages import byte_limit, core, passages
+from sarcasm_runtime.text.words import words
 from sarcasm_runtime.verdict import Label, Reason, Signal, Stage, Verdict
-from sarcasm_runtime.witnesses import Passage
-from sarcasm_runtime.words import words
 
 if TYPE_CHECKING:
-    from sarcasm_runtime.memory import Memory
-    from sarcasm_runtime.reasoner import Reasoner
+    from sarcasm_runtime.memory.corrections import Memory
+    from sarcasm_runtime.reasoner.reasoner import Reasoner
 
 MAX_CHARACTERS = 100_000
 _PASSAGES_FOR_A_THREAD = 10

@@ -8,15 +8,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from sarcasm_runtime.calibration import sigmoid
-from sarcasm_runtime.parts import Parts
-from sarcasm_runtime.semigraph import Tally
+from sarcasm_runtime.bundle.calibration import sigmoid
+from sarcasm_runtime.judging.parts import Parts
+from sarcasm_runtime.symbolic.semigraph import Tally
+from sarcasm_runtime.text.words import words
 from sarcasm_runtime.verdict import Signal, Stage
-from sarcasm_runtime.words import words
 
 if TYPE_CHECKING:
-    from sarcasm_runtime.encoder import Pass
-    from sarcasm_runtime.tagger import Span
+    from sarcasm_runtime.neural.encoder import Pass
+    from sarcasm_runtime.neural.tagger import Span
 
 
 class Passage:

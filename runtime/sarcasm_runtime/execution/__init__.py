@@ -1,0 +1,1 @@
+"""Running ONNX graphs on a device."""

@@ -1,0 +1,1 @@
+"""Stored corrections, and the search for the nearest."""

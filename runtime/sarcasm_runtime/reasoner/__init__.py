@@ -1,0 +1,1 @@
+"""The optional language model that gives a second opinion."""

@@ -1,0 +1,1 @@
+"""The models that read words and tags, with neither numpy nor ONNX Runtime."""

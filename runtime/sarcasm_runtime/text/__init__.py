@@ -1,0 +1,1 @@
+"""Normalising a text, and cutting it into words and passages."""
