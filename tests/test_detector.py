@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import sarcasm_edge
+from conftest import FIXTURES
 from goldens import STANDALONE
 from hostile import samples
 from sarcasm_edge import Detector, DeviceError, InputError, SarcasmError
@@ -19,6 +20,12 @@ def test_the_public_names_stay():
         "Detector", "Verdict", "Comparison", "Evidence", "Signal", "Label", "Stage", "Reason",
         "SarcasmError", "BundleError", "DeviceError", "InputError", "StoreError",
     }  # fmt: skip
+
+
+def test_a_detector_names_its_model_and_threshold():
+    small = FIXTURES / "bundle-v1"
+    plain, strict = Detector(bundle=small), Detector(bundle=small, threshold=0.9)
+    assert (plain.model_version, plain.threshold, strict.threshold) == ("tiny-4dca3158", 0.605042, 0.9)
 
 
 def test_a_verdict_is_ready_for_json(detector):

@@ -173,3 +173,25 @@ def test_wrong_uses_are_named(path, detector):
             own.learn("  ")
         with pytest.raises(TypeError, match="True or False"):
             own.learn("text", sarcastic="no")
+
+
+@pytest.mark.parametrize(("last", "error"), [((" ", True), InputError), (("text", "yes"), TypeError)])
+def test_learn_many_stores_nothing_if_one_pair_is_wrong(path, last, error):
+    with Detector(bundle=SMALL, memory=path) as own:
+        with pytest.raises(error):
+            own.learn_many([("first", True), last])
+        assert stored(path) == []
+        own.learn_many(iter([("first", True), ("second", False)]))
+        assert [own.classify(text).score for text in ("first", "second")] == [1, 0]
+
+
+def test_learn_many_stores_nothing_if_a_late_write_fails(path):
+    with Detector(bundle=SMALL, strategy="symbolic", memory=path) as own:
+        with closing(sqlite3.connect(path)) as database:
+            database.execute(
+                "CREATE TRIGGER full BEFORE INSERT ON corrections WHEN new.text = 'text 1999'"
+                " BEGIN SELECT RAISE(ABORT, 'no room'); END"
+            )
+        with pytest.raises(StoreError, match="no room"):
+            own.learn_many((f"text {number}", True) for number in range(2000))
+    assert stored(path) == []

@@ -176,7 +176,7 @@ def learn(
     if source:
         corrections = files.read_labelled(source, column=column, label_column=label_column)
     with Detector(**settings) as detector:
-        detector._memory.learn(corrections)
+        detector.learn_many(corrections)
     click.echo(f"Learned {len(corrections):,}.", err=True)
 
 

@@ -101,6 +101,16 @@ class Detector:
             engine.memory = Memory(Path(self._settings["memory"]), engine)
         self._live: Engine | None = engine
 
+    @property
+    def threshold(self) -> float:
+        """The least score that is labelled sarcastic."""
+        return self._engine.threshold
+
+    @property
+    def model_version(self) -> str:
+        """The bundle's name, with a digest of its files and constants."""
+        return self._engine.parts.bundle.model_version
+
     def classify(self, text: str) -> Verdict:
         """The verdict for one text. Any string gets one; anything else raises `TypeError`."""
         return self._engine.classify([_string(text)])[0]
@@ -124,9 +134,11 @@ class Detector:
 
     def learn(self, text: str, sarcastic: bool = True) -> None:
         """Remember a text's true label. It is on disk, with the text, when this returns."""
-        if sarcastic not in (True, False):
-            raise TypeError(f"sarcastic must be True or False, not {sarcastic!r}")
-        self._memory.learn([(_string(text), bool(sarcastic))])
+        self.learn_many([(text, sarcastic)])
+
+    def learn_many(self, pairs: Iterable[tuple[str, bool]]) -> None:
+        """Remember the labels of (text, sarcastic) pairs: all of them, or after an error, none."""
+        self._memory.learn([(_string(text), _label(sarcastic)) for text, sarcastic in pairs])
 
     def forget(self, text: str) -> bool:
         """Erase a learned text. Returns whether it was known."""
@@ -184,6 +196,12 @@ def _string(text: object) -> str:
     if not isinstance(text, str):
         raise TypeError(f"a text must be a str, not {type(text).__name__}")
     return text
+
+
+def _label(sarcastic: object) -> bool:
+    if sarcastic not in (True, False):
+        raise TypeError(f"sarcastic must be True or False, not {sarcastic!r}")
+    return bool(sarcastic)
 
 
 def _batches(texts: Iterator[str], most: int) -> Iterator[Sequence[str]]:

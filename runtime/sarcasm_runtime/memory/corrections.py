@@ -83,6 +83,7 @@ class Memory:
                 raise InputError(
                     f"a text to learn must have 1 to {MAX_CHARACTERS:,} characters, not all blank"
                 )
+        rows = []
         for start in range(0, len(corrections), _LEARNED_AT_ONCE):
             texts, labels = zip(*corrections[start : start + _LEARNED_AT_ONCE], strict=True)
             vectors: Sequence[bytes | None] = [None] * len(texts)
@@ -90,17 +91,16 @@ class Memory:
                 from sarcasm_runtime.memory.index import packed
 
                 vectors = [packed(vector) for vector in self._embed(texts)]
-            rows = [
+            rows += [
                 (_key(text), text.encode(errors="replace").decode(), label, self._model, vector)
                 for text, label, vector in zip(texts, labels, vectors, strict=True)
             ]
-            with self._lock:
-                self._store.write_all(
-                    "INSERT INTO corrections (key, text, sarcastic, model, vector) VALUES (?, ?, ?, ?, ?)"
-                    " ON CONFLICT (key) DO UPDATE SET sarcastic = excluded.sarcastic",
-                    rows,
-                )
         with self._lock:
+            self._store.write_all(
+                "INSERT INTO corrections (key, text, sarcastic, model, vector) VALUES (?, ?, ?, ?, ?)"
+                " ON CONFLICT (key) DO UPDATE SET sarcastic = excluded.sarcastic",
+                rows,
+            )
             if index := self._current_index(changed_here=True):
                 index.save()
 
