@@ -8,7 +8,7 @@ from sarcasm_export.corpora import written
 from sarcasm_runtime.judging.strategies import STRATEGIES
 
 PATH = Path(__file__).parent / "fixtures" / "goldens.json"
-STANDALONE = [name for name, strategy in STRATEGIES.items() if not strategy.fused]  # these need no reasoner
+STANDALONE = [name for name in STRATEGIES if name != "fusion"]  # these need no reasoner
 
 
 def branch(verdict):

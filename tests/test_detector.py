@@ -75,7 +75,7 @@ def test_awkward_text_costs_a_few_tokens_and_sinks_no_batch():
     ]
     with Detector(strategy="neural") as neural:
         assert [verdict.stage for verdict in neural.classify_many(awkward[:5])] == ["neural"] * 5
-        assert all(len(case.normalised.text) < 50 for case in neural._engine.hear(awkward))
+        assert all(len(case.normalised.text) < 50 for case in neural._engine.decide(awkward))
         ids = neural._engine.parts.encoder.begin("</s> <pad> <s>").ids
     assert not {0, 1, 2} & set(ids[1:-1].tolist())
 
@@ -133,9 +133,9 @@ def test_the_cascade_exits_early_and_mostly_agrees_with_full_depth(detector, tex
 def test_witnesses_answer_only_when_they_agree(texts):
     full = Detector(strategy="neural").classify_many(texts)
     gated = Detector(strategy="witnesses")
-    verdicts, cut = list(gated.classify_many(texts)), sigmoid(gated._engine.parts.calibration.witness_cut)
+    verdicts, least = list(gated.classify_many(texts)), sigmoid(gated._engine.calibration.witness_threshold)
     for verdict, encoder in zip(verdicts, full, strict=True):
-        agree = (verdict.signals[-1].score >= cut) == encoder.is_sarcastic
+        agree = (verdict.signals[-1].score >= least) == encoder.is_sarcastic
         assert (verdict.label, verdict.reason) == (
             (encoder.label, None) if agree else ("unsure", "witnesses_disagree")
         )

@@ -46,7 +46,7 @@ def test_cpu_graphs_are_fused_and_cannot_saturate(which, tiny):
     bundle = open_bundle(tiny if which == "tiny" else None)
     graphs = [onnx.load(path).graph for path in bundle.folder.glob("encoder-*.cpu.onnx")]
     counts = Counter(node.op_type for graph in graphs for node in graph.node)
-    layers = bundle.parts["encoder"]["depths"][-1]
+    layers = bundle.parts["encoder"].depths[-1]
     assert [counts[name] for name in ("MultiHeadAttention", "Gelu", "MatMul")] == [layers, layers, 0]
     for graph in graphs:
         tensors = {tensor.name: tensor for tensor in graph.initializer}
@@ -229,14 +229,16 @@ def test_packaged_recipes_load_and_a_typo_is_named(tmp_path, tiny_recipe):
         recipe.load(str(tmp_path / "typo.toml"))
 
 
+def head_step(cost, margins):
+    return exits.Recorded(cost, margins, np.ones(len(margins)), np.zeros(len(margins), bool))
+
+
 def test_exits_keep_the_recall_that_was_asked_for():
     chance = np.random.default_rng(0)
     final = chance.normal(-1, 3, 4000)
     early = final + chance.normal(0, 2, 4000)
     sources = np.array(["a", "b"] * 2000)
-    trial = exits.Trial(
-        {"head2": early}, [0.3], final, np.ones(4000), np.zeros(4000, bool), final > 0, sources
-    )
+    trial = exits.Trial({"head2": head_step(0.3, early)}, final, final > 0, sources)
     settled = early <= -exits.fit(trial, 0.98)["head2"].below
     assert settled.mean() > 0.2
     assert all(settled[(final > 0) & (sources == name)].mean() <= 0.02 for name in "ab")
@@ -246,9 +248,8 @@ def test_exits_keep_macro_f1_whatever_recall_may_go():
     chance = np.random.default_rng(0)
     final = chance.normal(0, 3, 4000)
     stages = {name: final + chance.normal(0, 4, 4000) for name in ("head2", "head4")}
-    trial = exits.Trial(
-        stages, [0.3, 0.6], final, np.ones(4000), np.zeros(4000, bool), final > 0, np.zeros(4000)
-    )
+    steps = {"head2": head_step(0.3, stages["head2"]), "head4": head_step(0.6, stages["head4"])}
+    trial = exits.Trial(steps, final, final > 0, np.zeros(4000))
     rules = exits.fit(trial, 0.5)
     settled = np.any([stages[name] <= -rule.below for name, rule in rules.items() if rule.below], 0)
     assert settled.mean() > 0.05
@@ -269,6 +270,6 @@ def test_stage_two_matches_scikit_learn():
 
 def test_smaller_exit_margins_settle_more_texts_early(run, detector, labelled, texts, tmp_path):
     run(main, "calibrate", labelled, "--exit-margins", "0", "--output", tmp_path / "out")
-    hasty = Detector(bundle=tmp_path / "out", threshold=detector._engine.threshold)
+    hasty = Detector(bundle=tmp_path / "out", threshold=detector.threshold)
     asked = [sum(len(v.signals) for v in each.classify_many(texts)) for each in (hasty, detector)]
     assert asked[0] < asked[1]

@@ -50,7 +50,7 @@ def test_words_and_their_spans_agree():
 def test_passages_cover_every_character_within_the_limits(max_bytes):
     for source in [*samples(80, 400), "最高" * 900, "word " * 700]:
         text = Normalised(source).text
-        spans = passages(text, max_bytes)
+        spans = passages(text, WINDOW, max_bytes)
         covered = {i for start, end in spans for i in range(start, end)}
         assert all(i in covered or char.isspace() for i, char in enumerate(text))
         assert all(b - a <= WINDOW and len(text[a:b].encode()) <= max_bytes for a, b in spans)
@@ -59,7 +59,7 @@ def test_passages_cover_every_character_within_the_limits(max_bytes):
 def test_neighbouring_sentences_share_a_passage():
     sentences = [f"This is sentence number {number} of the message." for number in range(30)]
     text = " ".join(sentences)
-    found = [text[start:end] for start, end in passages(text, 508)]
+    found = [text[start:end] for start, end in passages(text, WINDOW, 508)]
     for first, second in pairwise(sentences):
         assert any(f"{first} {second}" in passage for passage in found)
 

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from sarcasm_bench import statistics
-from sarcasm_edge import Detector, Verdict
+from sarcasm_edge import Verdict
 from sarcasm_export.corpora.example import Example
 from sarcasm_export.progress import say
+from sarcasm_runtime.judging.engine import Engine
 
 PAIRED = ("isarcasm-pairs", "snarks")
 _MISTAKES = 10
@@ -51,15 +52,16 @@ def labels_of(examples: Sequence[Example]) -> np.ndarray:
     return np.array([item.label == 1 for item in examples])
 
 
-def flags_of(detector: Detector, texts: Sequence[str]) -> np.ndarray:
-    return np.array([verdict.is_sarcastic for verdict in detector.classify_many(texts)])
+def flags_of(engine: Engine, texts: Sequence[str]) -> np.ndarray:
+    return np.array([verdict.is_sarcastic for verdict in engine.classify(texts)])
 
 
-def classify(detector: Detector, examples: Sequence[Example]) -> Run:
-    verdicts, times = [], []
+def classify(engine: Engine, examples: Sequence[Example]) -> Run:
+    verdicts: list[Verdict] = []
+    times = []
     for item in examples:
         began = time.perf_counter()
-        verdicts.append(detector.classify(item.text))
+        verdicts += engine.classify([item.text])
         times.append(1000 * (time.perf_counter() - began))
     return Run(verdicts, np.array(times))
 
@@ -76,11 +78,11 @@ def assess(
     name: str,
     examples: Sequence[Example],
     development: Sequence[Example],
-    detectors: Mapping[str, Detector],
+    engines: Mapping[str, Engine],
 ) -> tuple[dict[str, Any], Trial]:
     """`development`, if it has both classes, picks a second threshold for F1."""
     say(f"{name}: {len(examples):,} texts")
-    trial = Trial(examples, {key: classify(detector, examples) for key, detector in detectors.items()})
+    trial = Trial(examples, {key: classify(engine, examples) for key, engine in engines.items()})
     labels, strategies = trial.labels, {}
     for key, run in trial.runs.items():
         result: dict[str, Any] = statistics.with_intervals(labels, run.scores, run.flags)
@@ -89,12 +91,12 @@ def assess(
             "mean_ms": float(run.milliseconds.mean()),
         }
         if name in PAIRED:
-            choose = detectors[key]._engine.choose
+            choose = engines[key].strategy.choose
             right = [choose(run.verdicts[a], run.verdicts[b]) == 0 for a, b in pairs(examples)]
             ones = np.ones(len(right))
             result["pair_accuracy"] = statistics.with_intervals(ones, ones, np.array(right))["recall"]
         if len({item.label for item in development}) == 2:
-            result["tuned"] = _tuned(detectors[key], examples, development)
+            result["tuned"] = _tuned(engines[key], examples, development)
         result["worst_mistakes"] = _mistakes(examples, run)
         strategies[key] = result
     tests = [
@@ -114,13 +116,13 @@ def assess(
     return report, trial
 
 
-def _tuned(detector: Detector, examples: Sequence[Example], development: Sequence[Example]) -> dict[str, Any]:
+def _tuned(engine: Engine, examples: Sequence[Example], development: Sequence[Example]) -> dict[str, Any]:
     """Figures at the threshold that gives the best F1 on development text."""
-    scores = np.array([v.score for v in detector.classify_many(item.text for item in development)])
+    scores = np.array([v.score for v in engine.classify([item.text for item in development])])
     threshold = statistics.best_threshold(labels_of(development), scores)
-    # A new detector, because the cascade's exits move with its threshold.
-    with Detector(**{**detector._settings, "threshold": threshold}) as tuned:
-        run = Run(list(tuned.classify_many(item.text for item in examples)), np.zeros(0))
+    # A new engine, because the cascade's exits move with its threshold.
+    tuned = Engine(engine.parts, engine.name, threshold=threshold)
+    run = Run(tuned.classify([item.text for item in examples]), np.zeros(0))
     found = statistics.with_intervals(labels_of(examples), run.scores, run.flags)
     return {
         "threshold": threshold,

@@ -6,7 +6,6 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ import numpy as np
 from sarcasm_runtime.bundle.calibration import Calibration
 from sarcasm_runtime.bundle.manifest import FORMAT_VERSION, MANIFEST, Bundle, checksum
 from sarcasm_runtime.errors import InputError
-from sarcasm_runtime.execution.devices import Device, default_threads
 from sarcasm_runtime.judging.parts import Parts
 from sarcasm_runtime.text import normalise
 
@@ -25,14 +23,17 @@ class Draft:
         self.folder = folder
         self.name = name
         self.language = language
+        self.normaliser_version = normalise.VERSION
         self.parts: dict[str, dict[str, Any]] = {}
         self.calibration = Calibration()
         self.corpora: list[dict[str, str]] = []
 
     def copy(self, bundle: Bundle, parts: Iterable[str]) -> None:
+        """The parts were fitted to their bundle's normaliser, so the draft takes that one too."""
+        self.normaliser_version = bundle.normaliser_version
         for part in parts:
-            self.parts[part] = bundle.parts[part]
-            for name in bundle.parts[part]["files"]:
+            self.parts[part] = bundle.parts[part].to_dict()
+            for name in bundle.parts[part].files:
                 shutil.copyfile(bundle.folder / name, self.folder / name)
 
     def add(self, part: str, files: list[str], **settings: Any) -> None:
@@ -47,9 +48,11 @@ class Draft:
         (self.folder / f"{part}.json").write_text(text, encoding="utf-8")
         self.add(part, [f"{part}.json"])
 
-    def add_arrays(self, part: str, arrays: dict[str, Any], also: Iterable[str] = ()) -> None:
+    def add_arrays(
+        self, part: str, arrays: dict[str, Any], also: Iterable[str] = (), **settings: Any
+    ) -> None:
         np.savez(self.folder / f"{part}.npz", **arrays)
-        self.add(part, [f"{part}.npz", *also])
+        self.add(part, [f"{part}.npz", *also], **settings)
 
     def credit(self, name: str, credit: str, licence: str) -> None:
         if all(corpus["name"] != name for corpus in self.corpora):
@@ -58,12 +61,12 @@ class Draft:
     def write_manifest(self) -> None:
         names = sorted(name for part in self.parts.values() for name in part["files"])
         checksums = {name: checksum(self.folder / name) for name in names}
-        fitted = asdict(self.calibration)
+        fitted = self.calibration.to_dict()
         digest = hashlib.sha256(json.dumps([checksums, fitted]).encode()).hexdigest()
         manifest = {
             "format_version": FORMAT_VERSION,
             "model_version": f"{self.name}-{digest[:8]}",
-            "normaliser_version": normalise.VERSION,
+            "normaliser_version": self.normaliser_version,
             "language": self.language,
             **fitted,
             "parts": self.parts,
@@ -76,7 +79,7 @@ class Draft:
     def running(self) -> Iterator[Parts]:
         """The draft as the runtime sees it, so that later parts are fitted to what users will run."""
         self.write_manifest()
-        parts = Parts(Bundle.open(self.folder), Device("cpu"), default_threads())
+        parts = Parts(Bundle.open(self.folder))
         try:
             yield parts
         finally:

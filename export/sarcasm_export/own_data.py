@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from sarcasm_edge import Detector
+from sarcasm_edge.detector import open_bundle
 from sarcasm_edge.files import read_labelled
 from sarcasm_export.corpora.catalogue import Corpus
 from sarcasm_export.corpora.example import Example, Split, identity, share
 from sarcasm_runtime.errors import InputError
-from sarcasm_runtime.text.normalise import Normalised
-from sarcasm_runtime.text.passages import WINDOW
+from sarcasm_runtime.judging.engine import Engine
+from sarcasm_runtime.judging.parts import Parts
 
 LEAST_PER_CLASS = 20
 _HELD_OUT = 0.15  # for development, and as much again for the test
@@ -47,16 +47,16 @@ def shortened(examples: Sequence[Example], bundle: Path | None = None) -> Iterat
     Every passage of a sincere text is sincere. Of a sarcastic text, the one that the bundle finds
     most sarcastic is kept, since that is the passage that would have to carry the verdict.
     """
-    detector = None
+    parts = Parts(open_bundle(bundle))
     for item in examples:
-        text = Normalised(item.text).text
-        if item.split == "test" or len(text) <= WINDOW:
+        text = parts.bundle.normalised(item.text).text
+        if item.split == "test" or len(text) <= parts.bundle.calibration.window:
             yield item
             continue
-        detector = detector or Detector(bundle=bundle, strategy="neural")
-        passages = detector._engine.split(text)
+        engine = Engine(parts, "neural")
+        passages = engine.scorer.split(text)
         if item.label:
-            detector._engine.judge(passages)
+            engine.strategy.judge(passages)
             passages = [max(passages, key=lambda passage: passage.log_odds)]
         yield from (replace(item, text=passage.text) for passage in passages)
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from sarcasm_export.progress import say
 from sarcasm_runtime.judging.parts import Parts
-from sarcasm_runtime.text.passages import byte_limit
 
 _CHUNK = 128
 
@@ -22,7 +21,7 @@ class Readings:
 
 def clipped(parts: Parts, text: str) -> str:
     """As much of a training text as fits in one pass."""
-    return text.encode()[: byte_limit(parts.bundle.parts)].decode(errors="ignore")
+    return text.encode()[: parts.bundle.max_bytes].decode(errors="ignore")
 
 
 def read(parts: Parts, texts: Sequence[str]) -> Readings:

@@ -12,6 +12,7 @@ from sarcasm_export.corpora.catalogue import Library
 from sarcasm_export.corpora.example import Example
 from sarcasm_export.draft import revising
 from sarcasm_export.fitting import scales, vectors
+from sarcasm_export.fitting.metrics import f1_of
 from sarcasm_export.fitting.regression import balanced, log_loss, logistic
 from sarcasm_export.progress import say
 from sarcasm_export.recipe import Calibration, Neighbours, Phase, Recipe, Student, Symbolic
@@ -21,7 +22,7 @@ from sarcasm_runtime.text.normalise import normalise
 _OWN = "own"
 _PENALTIES = (10_000, 3_000, 1_000, 300, 100, 30, 10)
 _MAX_FALSE_ALARMS = {_OWN: 0.05}
-_LEAST_LESSONS = 3_000
+_LEAST_EXAMPLES = 3_000
 
 
 def quick(examples: Sequence[Example], base: Path | None, output: Path) -> None:
@@ -81,7 +82,7 @@ def full(
     from sarcasm_export.build import build
 
     count = sum(item.split == "train" for item in examples)
-    phases = [Phase({_OWN: min(10, max(2, _LEAST_LESSONS // count))}, rate=8e-4)]
+    phases = [Phase({_OWN: min(10, max(2, _LEAST_EXAMPLES // count))}, rate=8e-4)]
     everything = {_OWN: 1.0}
     if language == "en" and not alone:
         ours = {"written": 1.0, "written-sincere": 1.0}
@@ -109,7 +110,7 @@ def figures(examples: Sequence[Example], bundle: Path | None, strategy: str) -> 
     return {
         "precision": hits / max(flags.sum(), 1),
         "recall": hits / labels.sum(),
-        "F1": 2 * hits / (flags.sum() + labels.sum()),
+        "F1": f1_of(labels, flags),
         "false alarms": flags[~labels].mean(),
         "accuracy": (flags == labels).mean(),
     }

@@ -41,7 +41,7 @@ class Evidence:
 
 @dataclass(frozen=True, slots=True)
 class Signal:
-    """One witness's opinion."""
+    """One model's opinion."""
 
     name: str
     score: float

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import tee
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import click
 from sarcasm_edge import commands, files, terminal
 from sarcasm_edge.detector import Detector
 from sarcasm_edge.files import Row
+from sarcasm_runtime.memory.memory import Memory
 from sarcasm_runtime.verdict import Verdict
 
 _FORMATS = ("table", "jsonl", "csv", "json", "tsv", "xlsx", "html")
@@ -194,8 +195,8 @@ def forget(text: str | None, source: str | None, column: str | None, **settings:
     if source:
         with files.open_rows(source, column=column) as table:
             texts = [row.text for row in table]
-    with Detector(**settings) as detector:
-        click.echo(f"Forgot {detector._memory.forget(texts):,} of {len(texts):,}.", err=True)
+    with closing(Memory(settings["memory"])) as memory:
+        click.echo(f"Forgot {memory.forget(texts):,} of {len(texts):,}.", err=True)
 
 
 @main.command()

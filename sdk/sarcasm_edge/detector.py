@@ -9,18 +9,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from sarcasm_runtime.bundle.manifest import Bundle
-from sarcasm_runtime.errors import BundleError, InputError, SarcasmError, StoreError
-from sarcasm_runtime.execution.devices import Device, default_threads
+from sarcasm_runtime.errors import InputError, SarcasmError
+from sarcasm_runtime.execution.devices import Device
 from sarcasm_runtime.judging import explanation
-from sarcasm_runtime.judging.engine import Engine
+from sarcasm_runtime.judging.engine import BATCH_TEXTS, Engine
 from sarcasm_runtime.judging.parts import Parts
 from sarcasm_runtime.judging.strategies import STRATEGIES
-from sarcasm_runtime.memory.corrections import Memory
 from sarcasm_runtime.verdict import Comparison, Verdict
 
 PathLike = str | os.PathLike[str]
 SHIPPED_BUNDLE = Path(__file__).parent / "bundle"
-_BATCH_TEXTS = 256
 _BATCH_CHARACTERS = 100_000
 
 
@@ -67,39 +65,24 @@ class Detector:
         if lexicon is not None:
             from sarcasm_edge.lexicon import read_lexicon
 
-            if not plan.seconded:
+            if "polarity" not in plan.needs:
                 raise InputError(f"only the witnesses strategy uses a lexicon, and this is {strategy}")
             concepts = read_lexicon(Path(lexicon))
-        if plan.fused and reasoner is None:
-            raise BundleError(
-                "the fusion strategy needs a reasoner; make one with `sarcasm-export reasoner MODEL "
-                "--output DIR`, and pass that folder as `reasoner`"
-            )
-        if reasoner is not None and not (plan.fused or plan.seconded):
+        if reasoner is not None and not plan.takes_reasoner:
             raise InputError(f"only fusion and witnesses use a reasoner, and this strategy is {strategy}")
-        paths = {"bundle": bundle, "memory": memory, "lexicon": lexicon, "reasoner": reasoner}
+        if "encoder" not in plan.needs and Device.parse(device).kind not in ("cpu", "auto"):
+            raise InputError(f"the {strategy} strategy runs on the CPU alone, not on {device}")
+        given = {"bundle": bundle, "memory": memory, "lexicon": lexicon, "reasoner": reasoner}
+        paths = {name: Path(os.path.abspath(path)) for name, path in given.items() if path is not None}
         self._settings: dict[str, Any] = {
             "strategy": strategy,
             "device": device,
             "threads": threads,
             "threshold": threshold,
-            **{name: os.path.abspath(path) for name, path in paths.items() if path is not None},
+            **{name: str(path) for name, path in paths.items()},
         }
-        parts = Parts(open_bundle(bundle), Device.parse(device), threads or default_threads(), concepts)
-        parts.require(plan.needs, f"the {strategy} strategy")
-        if parts.device.kind in ("cuda", "tensorrt"):
-            parts.require(["encoder"], f"the device {device}")
-            if "encoder" not in plan.needs:
-                raise InputError(f"the {strategy} strategy runs on the CPU alone, not on {device}")
-            _ = parts.encoder  # a device that does not start should fail now
-        engine = Engine(parts, plan, parts.calibration.threshold if threshold is None else threshold)
-        if reasoner is not None:
-            from sarcasm_runtime.reasoner.reasoner import Reasoner
-
-            engine.reasoner = Reasoner(Bundle.open(Path(reasoner)), parts.threads)
-        if memory is not None:
-            engine.memory = Memory(Path(self._settings["memory"]), engine)
-        self._live: Engine | None = engine
+        parts = Parts(open_bundle(bundle), device, threads, concepts, paths.get("reasoner"))
+        self._live: Engine | None = Engine(parts, strategy, threshold=threshold, memory=paths.get("memory"))
 
     @property
     def threshold(self) -> float:
@@ -120,7 +103,7 @@ class Detector:
         if isinstance(texts, str | bytes):
             raise TypeError("classify_many takes an iterable of strings; for one text, use classify")
         # A verdict that may take seconds should not wait for the rest of a batch.
-        batches = _batches(iter(texts), 1 if "reasoner" in self._settings else _BATCH_TEXTS)
+        batches = _batches(iter(texts), 1 if "reasoner" in self._settings else BATCH_TEXTS)
         return (verdict for batch in batches for verdict in self._engine.classify(batch))
 
     def explain(self, text: str) -> Verdict:
@@ -130,7 +113,7 @@ class Detector:
     def compare(self, first: str, second: str) -> Comparison:
         """Which text is the more sarcastic. Swapping them swaps the answer."""
         one, two = self.classify(first), self.classify(second)
-        return Comparison(self._engine.choose(one, two), one, two)
+        return Comparison(self._engine.strategy.choose(one, two), one, two)
 
     def learn(self, text: str, sarcastic: bool = True) -> None:
         """Remember a text's true label. It is on disk, with the text, when this returns."""
@@ -138,25 +121,21 @@ class Detector:
 
     def learn_many(self, pairs: Iterable[tuple[str, bool]]) -> None:
         """Remember the labels of (text, sarcastic) pairs: all of them, or after an error, none."""
-        self._memory.learn([(_string(text), _label(sarcastic)) for text, sarcastic in pairs])
+        self._engine.learn([(_string(text), _label(sarcastic)) for text, sarcastic in pairs])
 
     def forget(self, text: str) -> bool:
         """Erase a learned text. Returns whether it was known."""
-        return bool(self._memory.forget([_string(text)]))
+        return bool(self._engine.memory.forget([_string(text)]))
 
     def warmup(self) -> None:
         """Load everything now, so that no later `classify` pays for it."""
-        engine = self._engine
-        engine.classify(["Warming up."])
-        if "encoder" in engine.strategy.needs:
-            engine.judge(engine.split("Warming up."), STRATEGIES["neural"])
+        self._engine.warmup()
 
     def close(self) -> None:
         """Give the memory and threads back. Closing twice is harmless."""
         if not self._live:
             return
-        if self._live.memory:
-            self._live.memory.close()
+        self._live.close()
         self._live.parts.close()
         self._live = None
         gc.collect()
@@ -184,12 +163,6 @@ class Detector:
         if not (engine := self._live):
             raise SarcasmError("this detector is closed")
         return engine
-
-    @property
-    def _memory(self) -> Memory:
-        if not self._engine.memory:
-            raise StoreError("learn and forget need a memory file: Detector(memory=PATH)")
-        return self._engine.memory
 
 
 def _string(text: object) -> str:

@@ -49,7 +49,7 @@ def examine(folder: Path | None, device: str) -> dict[str, Any]:
             "parts": ", ".join(bundle.parts),
         }
         report["checksums"] = bundle.checksums
-        parts = Parts(bundle, devices.Device.parse(device), 1)
+        parts = Parts(bundle, device, 1)
         report["runtime"] = {"index": "hnsw" if hnsw_reads(bundle.folder) else "exact"}
         report["runtime"]["provider"] = provider(parts)
         if parts.fallback:

@@ -13,11 +13,11 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sarcasm_bench import statistics
 from sarcasm_bench.accuracy import shown
 from sarcasm_bench.reproduce.settings import Settings
-from sarcasm_edge import Detector
 from sarcasm_export.corpora import public
 from sarcasm_export.corpora.catalogue import missing
 from sarcasm_export.corpora.example import share
 from sarcasm_export.fitting import lexicons
+from sarcasm_export.fitting.metrics import f1_of
 from sarcasm_export.fitting.semigraph import Features
 from sarcasm_export.neural import checkpoints
 from sarcasm_export.neural.adapters import adapted
@@ -25,10 +25,11 @@ from sarcasm_export.neural.network import Packed
 from sarcasm_export.neural.training import in_batches
 from sarcasm_export.progress import say
 from sarcasm_export.workspace import Workspace
-from sarcasm_runtime.neural.neighbours import K
-from sarcasm_runtime.text.normalise import Normalised, normalise
+from sarcasm_runtime.judging.engine import Engine
+from sarcasm_runtime.text.normalise import normalise
 
 FOLDS = 10
+K = 5  # the published method's neighbours of each class
 TOKENS = 256
 TAUS = np.arange(1, 21) / 100
 PUBLISHED = {
@@ -52,14 +53,14 @@ def run(settings: Settings) -> dict[str, Any]:
     labels, stars = (np.array([getattr(review, name) for review in reviews]) for name in ("label", "stars"))
     folds = np.array([int(FOLDS * share(review.product)) for review in reviews])
     frozen = Workspace(settings.work).array("reviews", (model, texts), lambda: _vectors(model, texts))
-    detector = Detector(bundle=settings.bundle, strategy="neural")
-    features = Features(detector._engine.parts.pos, lexicons.sentiment())
+    engine = Engine(settings.parts(), "neural")
+    features = Features(engine.parts.pos, lexicons.sentiment())
     counts, names, _ = features.table(texts)
     strength = 1 + np.array([features.strength(name) for name in names])
     cosines = normalize(frozen[:, 0]) @ normalize(frozen[:, 0]).T
-    stamp = detector._engine.parts.bundle.model_version
+    stamp = engine.parts.bundle.model_version
     scores = Workspace(settings.work).array(
-        "passages", (stamp, texts), lambda: _passage_scores(detector, reviews)
+        "passages", (stamp, texts), lambda: _passage_scores(engine, reviews)
     )
 
     flags = dict(zip(PUBLISHED, np.tile(stars <= 2, (len(PUBLISHED), 1)), strict=True))
@@ -76,7 +77,7 @@ def run(settings: Settings) -> dict[str, Any]:
         even = lead / lead[train].std(), vote / vote[train].std()
 
         def best(candidates: list[np.ndarray], train: np.ndarray = train) -> int:
-            return int(np.argmax([_f1(labels[train], each[train]) for each in candidates]))
+            return int(np.argmax([f1_of(labels[train], each[train]) for each in candidates]))
 
         cascades = [np.where(np.abs(lead) >= tau, lead, vote) > 0 for tau in TAUS]
         fusions = [w * even[0] + (1 - w) * even[1] > 0 for w in np.linspace(0, 1, 11)]
@@ -115,12 +116,12 @@ def _vectors(name: str, texts: Sequence[str]) -> np.ndarray:
     return torch.cat(rows).numpy()[np.argsort(order)]
 
 
-def _passage_scores(detector: Detector, reviews: Sequence[public.Review]) -> np.ndarray:
+def _passage_scores(engine: Engine, reviews: Sequence[public.Review]) -> np.ndarray:
     """The bundle's highest, mean and first log-odds over a review's first passages."""
     rows = []
     for review in reviews:
-        passages = detector._engine.split(Normalised(review.text).text)[:8]
-        detector._engine.judge(passages)
+        passages = engine.scorer.split(engine.parts.bundle.normalised(review.text).text)[:8]
+        engine.strategy.judge(passages)
         found = [passage.log_odds for passage in passages]
         rows.append((max(found), np.mean(found), found[0]))
     return np.array(rows)
@@ -154,12 +155,8 @@ def _ours(
     return np.asarray(search.fit(table[train], labels[train], groups=folds[train]).predict(table[~train]))
 
 
-def _f1(labels: np.ndarray, flags: np.ndarray) -> float:
-    return float(2 * (flags & (labels == 1)).sum() / max(flags.sum() + labels.sum(), 1))
-
-
 def _rows(flags: dict[str, np.ndarray], labels: np.ndarray, stars: np.ndarray) -> Iterator[dict[str, Any]]:
     for name, found in flags.items():
         ours = shown(statistics.with_intervals(labels, found * 1.0, found)["f1"])
-        within = {f"{n} stars": _f1(labels[stars == n], found[stars == n]) for n in range(1, 6)}
+        within = {f"{n} stars": f1_of(labels[stars == n], found[stars == n]) for n in range(1, 6)}
         yield {"method": name, "published": PUBLISHED[name], "measured": ours, **within}

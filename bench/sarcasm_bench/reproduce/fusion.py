@@ -4,6 +4,7 @@ import json
 import random
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,12 @@ import numpy as np
 
 from sarcasm_bench import accuracy, footprint, statistics
 from sarcasm_bench.reproduce.settings import Settings
-from sarcasm_edge import Detector, InputError
+from sarcasm_edge import InputError
 from sarcasm_export.progress import say
 from sarcasm_export.workspace import Workspace
 from sarcasm_runtime.bundle.calibration import logit
 from sarcasm_runtime.bundle.manifest import Bundle
+from sarcasm_runtime.judging.engine import Engine
 from sarcasm_runtime.symbolic.markers import STRONG
 
 CORPORA = ("tweeteval-tagged", "tweeteval", "isarcasm")
@@ -30,14 +32,15 @@ def run(settings: Settings) -> dict[str, Any]:
         examples = settings.library.load(name, "test")
         samples[name] = random.Random(0).sample(examples, min(settings.count, len(examples)))
     tables: dict[str, list[Record]] = {"Signals": [], "By marker": [], "By entropy": [], "Reasoner alone": []}
-    with Detector(bundle=settings.bundle, strategy="fusion", reasoner=settings.reasoner) as detector:
-        engine = detector._engine
-        versions = engine.parts.bundle.model_version, Bundle.open(settings.reasoner).checksums
-        assert engine.reasoner
-        path = Workspace(settings.work).path("generations.jsonl", *versions, engine.reasoner.fusion)
-        known = _records(detector, [item.text for sample in samples.values() for item in sample], path)
+    with closing(settings.parts(settings.reasoner)) as parts:
+        engine = Engine(parts, "fusion")
+        versions = parts.bundle.model_version, Bundle.open(settings.reasoner).checksums
+        assert parts.reasoner
+        path = Workspace(settings.work).path("generations.jsonl", *versions, parts.reasoner.fusion)
+        known = _records(engine, [item.text for sample in samples.values() for item in sample], path)
+    threshold = engine.calibration.threshold_logit
     for name, sample in samples.items():
-        found = _compare([known[item.text] for item in sample], accuracy.labels_of(sample), engine.cut)
+        found = _compare([known[item.text] for item in sample], accuracy.labels_of(sample), threshold)
         for title, rows in zip(tables, found, strict=True):
             tables[title] += [{"corpus": name, **row} for row in rows]
     asked = [record for record in known.values() if "reasoner" in record]
@@ -51,9 +54,9 @@ def run(settings: Settings) -> dict[str, Any]:
     return {**tables, "Cost": [cost]}
 
 
-def _records(detector: Detector, texts: Sequence[str], path: Path) -> dict[str, Record]:
+def _records(engine: Engine, texts: Sequence[str], path: Path) -> dict[str, Record]:
     """Each text's signals. They are appended to `path` one by one, so a run resumes."""
-    known, reasoner = {}, detector._engine.reasoner
+    known, reasoner = {}, engine.parts.reasoner
     assert reasoner
     lines = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
     for record in map(json.loads, lines):
@@ -66,7 +69,7 @@ def _records(detector: Detector, texts: Sequence[str], path: Path) -> dict[str, 
                 say(f"{number} of {len(missing)} texts")
             reasoner.think.cache_clear()  # two texts can share a passage, and each is timed
             began = time.perf_counter()
-            verdict = detector.classify(text)
+            (verdict,) = engine.classify([text])
             known[text] = {
                 "text": text,
                 "seconds": time.perf_counter() - began,
@@ -79,15 +82,15 @@ def _records(detector: Detector, texts: Sequence[str], path: Path) -> dict[str, 
     return {text: known[text] for text in texts}
 
 
-def _compare(records: Sequence[Record], labels: np.ndarray, cut: float) -> list[list[Record]]:
+def _compare(records: Sequence[Record], labels: np.ndarray, threshold: float) -> list[list[Record]]:
     fused = np.array([logit(record["score"]) for record in records])
     priors = np.array([logit(r["marker"]["score"]) if "marker" in r else 0 for r in records])
     pushes = np.array([record.get("reasoner", {}).get("push", 0) for record in records])
     flags = {
         "hashtag rule": np.array([STRONG.search(record["text"]) is not None for record in records]),
-        "classifier": fused - pushes - priors >= cut,
-        "with the prior": fused - pushes >= cut,
-        "all three": fused >= cut,
+        "classifier": fused - pushes - priors >= threshold,
+        "with the prior": fused - pushes >= threshold,
+        "all three": fused >= threshold,
     }
 
     def scored(name: str, among: np.ndarray) -> Record:

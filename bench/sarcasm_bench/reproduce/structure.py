@@ -8,18 +8,17 @@ from sklearn.linear_model import LogisticRegression
 
 from sarcasm_bench import accuracy, statistics
 from sarcasm_bench.reproduce.settings import Settings
-from sarcasm_edge import Detector, Stage
+from sarcasm_edge import Stage
 from sarcasm_export.corpora import spans
 from sarcasm_export.fitting.structure import vectoriser
+from sarcasm_runtime.judging.engine import Engine
 
 CORPORA = ("written", "tweeteval", "isarcasm")
 
 
 def run(settings: Settings) -> dict[str, Any]:
-    library = settings.library
-    detectors = [
-        Detector(bundle=settings.bundle, strategy=name, threshold=0.5) for name in ("neural", "structure")
-    ]
+    library, parts = settings.library, settings.parts()
+    engines = [Engine(parts, name, threshold=0.5) for name in ("neural", "structure")]
     rows: list[dict[str, Any]] = [
         {"corpus": "published", "end to end": 0.739, "hybrid": 0.783, "McNemar p": 0.267}
     ]
@@ -27,7 +26,7 @@ def run(settings: Settings) -> dict[str, Any]:
     for name in CORPORA:
         examples = library.load(name, "test")
         labels = accuracy.labels_of(examples)
-        whole, hybrid = (accuracy.classify(detector, examples) for detector in detectors)
+        whole, hybrid = (accuracy.classify(engine, examples) for engine in engines)
         tagged = np.array([verdict.stage is Stage.STRUCTURE for verdict in hybrid.verdicts])
         # With no tags and no fallback, the answer is "sincere".
         flags = {"end to end": whole.flags, "tags only": hybrid.flags & tagged, "hybrid": hybrid.flags}
@@ -39,7 +38,7 @@ def run(settings: Settings) -> dict[str, Any]:
     truth = {item.text: item.label for item in library.load("written", "train")}
     marked = [item for item in spans.load(library, "written", "train") if item.text in truth]
     gold = [([span.tag for span in sorted(item.spans)], truth[item.text] or 0) for item in marked]
-    compared = detectors[1]._engine.parts.bundle.json("structure.json")["comparison"]
+    compared = parts.bundle.json("structure.json")["comparison"]
     return {
         "Macro-F1 at 0.5": rows,
         "Most predictive tag n-grams": [_ranked("model-labelled", gold), _ranked("predicted", predicted)],

@@ -8,10 +8,11 @@ import numpy as np
 from sarcasm_bench import accuracy, statistics
 from sarcasm_bench.reproduce import probe
 from sarcasm_bench.reproduce.settings import Settings
-from sarcasm_edge import Detector, Verdict
+from sarcasm_edge import Verdict
 from sarcasm_export.corpora.catalogue import Library
 from sarcasm_export.neural import hidden_states
 from sarcasm_export.workspace import Workspace
+from sarcasm_runtime.judging.engine import Engine
 
 POOLED = ("written", "tweeteval", "isarcasm", "sarcasm-v2", "figlang-reddit", "figlang-twitter")
 _PROMPT = "Which statement is sarcastic?\n(A) {}\n(B) {}\nAnswer: ("
@@ -19,10 +20,10 @@ _PROMPT = "Which statement is sarcastic?\n(A) {}\n(B) {}\nAnswer: ("
 
 def run(settings: Settings) -> dict[str, Any]:
     library = settings.library
-    detector = Detector(bundle=settings.bundle, strategy="witnesses")
+    engine = Engine(settings.parts(), "witnesses")
     examples = library.load("snarks", "test")
     pairs = [(examples[a].text, examples[b].text) for a, b in accuracy.pairs(examples)]
-    verdicts = [(detector.classify(first), detector.classify(second)) for first, second in pairs]
+    verdicts = [engine.classify(pair) for pair in pairs]
 
     def leads(signal: str | None) -> np.ndarray:
         """How far a witness puts each pair's sarcastic text ahead. Zero is silence."""
@@ -41,7 +42,7 @@ def run(settings: Settings) -> dict[str, Any]:
             _summary("probe, symbolic witness", probed, leads("symbolic_witness")),
         ],
         "Probe": [{"model": name, "layers chosen": layers}],
-        "The witnesses strategy on the pooled test sets": [_pooled(detector, library)],
+        "The witnesses strategy on the pooled test sets": [_pooled(engine, library)],
     }
 
 
@@ -69,13 +70,13 @@ def _summary(name: str, neural: np.ndarray, symbolic: np.ndarray) -> dict[str, A
     }
 
 
-def _pooled(detector: Detector, library: Library) -> dict[str, Any]:
+def _pooled(engine: Engine, library: Library) -> dict[str, Any]:
     examples = [item for name in POOLED for item in library.load(name, "test")]
-    found = accuracy.Run(list(detector.classify_many(item.text for item in examples)), np.zeros(0))
+    found = accuracy.Run(engine.classify([item.text for item in examples]), np.zeros(0))
     # A verdict keeps the encoder's score even when it abstains.
-    right = (found.scores >= detector._engine.threshold) == accuracy.labels_of(examples)
+    right = (found.scores >= engine.threshold) == accuracy.labels_of(examples)
     odds = np.log(np.clip(found.scores, 1e-9, 1) / np.clip(1 - found.scores, 1e-9, 1))
-    surest = np.argsort(-np.abs(odds - detector._engine.cut))[: found.answered.sum()]
+    surest = np.argsort(-np.abs(odds - engine.calibration.threshold_logit))[: found.answered.sum()]
     return {
         "texts": len(examples),
         "encoder on all": statistics.wilson(right.sum(), len(right)),

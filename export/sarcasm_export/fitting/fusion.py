@@ -16,7 +16,6 @@ from sarcasm_runtime.judging.engine import Engine
 from sarcasm_runtime.reasoner.fusion import Fusion
 from sarcasm_runtime.reasoner.reasoner import Reasoner
 from sarcasm_runtime.text.normalise import normalise
-from sarcasm_runtime.text.passages import WINDOW
 
 UNFITTED = Fusion(0.0, 0.0, least_trust=0.3, centre=0.5, gain=0.0, band=0.75, reads_compressed=False)
 _PENALTY = 1.0  # toward no gain, so that a reasoner that knows nothing changes little
@@ -60,13 +59,17 @@ def _hard_cases(
     neural: Engine, corpora: Sequence[Sequence[Example]], count: int
 ) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Of each corpus and class, the texts nearest the threshold in a sample three times the size."""
+    window, threshold = neural.calibration.window, neural.calibration.threshold_logit
     each, rows = -(-count // (2 * len(corpora))), []
     for examples in corpora:
         for label in (0, 1):
-            pool = [normalise(x.text) for x in examples if x.label == label and len(x.text) <= WINDOW]
+            pool = [normalise(x.text) for x in examples if x.label == label and len(x.text) <= window]
             pool = random.Random(0).sample(pool, min(len(pool), 3 * each))
             odds = [logit(verdict.score) for verdict in neural.classify(pool)]
-            nearest = sorted(zip(pool, odds, strict=True), key=lambda pair: abs(pair[1] - neural.cut))
+            nearest = sorted(
+                zip(pool, odds, strict=True),
+                key=lambda pair: abs(pair[1] - threshold),
+            )
             rows += [(text, label, log_odds) for text, log_odds in nearest[:each]]
     texts, labels, before = zip(*rows, strict=True)
     return list(texts), np.array(labels), np.array(before)

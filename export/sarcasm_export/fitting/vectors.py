@@ -5,13 +5,15 @@ import numpy as np
 from sarcasm_export.draft import Draft
 from sarcasm_export.progress import say
 from sarcasm_export.readings import Readings
+from sarcasm_runtime.bundle.settings import NeighboursPart
 from sarcasm_runtime.errors import BundleError
 from sarcasm_runtime.neural.encoder import project
 from sarcasm_runtime.neural.index import Hnsw, hnsw_reads, recall
-from sarcasm_runtime.neural.neighbours import CLASSES, K, joined
+from sarcasm_runtime.neural.neighbours import CLASSES, joined
 
 TOPIC_WIDTH = 112
 STANCE_WIDTH = 16
+K = NeighboursPart.k
 LEAST_RECALL = 0.99
 
 
@@ -64,7 +66,7 @@ def add_neighbours(
         if hnsw_reads(draft.folder):
             files.append(f"neighbours-{name}.hnsw")
             _index(stored[name].astype(np.float32), vectors[order[-500:]]).save(draft.folder / files[-1])
-    draft.add_arrays("neighbours", stored, files)
+    draft.add_arrays("neighbours", stored, files, k=K)
 
 
 def _index(vectors: np.ndarray, queries: np.ndarray) -> Hnsw:

@@ -12,12 +12,13 @@ from sarcasm_export.neural.checkpoints import Model
 from sarcasm_export.neural.network import Network, Shape, layers_of
 from sarcasm_export.neural.operators import Int4Embedding
 from sarcasm_runtime.bundle.manifest import Bundle
+from sarcasm_runtime.bundle.settings import EncoderPart
 from sarcasm_runtime.neural.encoder import open_tokenizer
 
 
 def restore(bundle: Bundle) -> Model:
     """The encoder with its last head. That head has a row for each class but sarcasm."""
-    depths = bundle.parts["encoder"]["depths"]
+    depths = bundle.part("encoder", EncoderPart).depths
     matrices: list[tuple[Tensor, ...]] = []
     norms, heads, tables = [], [], []
     centre, gain = torch.zeros(()), torch.ones(())

@@ -15,10 +15,9 @@ from sarcasm_export.reasoner import decoder, gradient, prompt
 from sarcasm_runtime.bundle.manifest import Bundle
 from sarcasm_runtime.errors import BundleError
 from sarcasm_runtime.execution import sessions
-from sarcasm_runtime.execution.devices import Device, default_threads
+from sarcasm_runtime.execution.devices import default_threads
 from sarcasm_runtime.judging.engine import Engine
 from sarcasm_runtime.judging.parts import Parts
-from sarcasm_runtime.judging.strategies import STRATEGIES
 from sarcasm_runtime.reasoner.decoder import Decoder, empty_cache
 from sarcasm_runtime.reasoner.reasoner import Reasoner
 
@@ -31,8 +30,8 @@ _LEAST_CORRELATION = 0.8
 def build(
     name: str, output: Path, bits: int, seconds: float, count: int, bundle: Bundle, library: Library
 ) -> None:
-    parts = Parts(bundle, Device("cpu"), default_threads())
-    parts.require(STRATEGIES["fusion"].needs, "a reasoner")
+    parts = Parts(bundle)
+    neural = Engine(parts, "neural")
     present = [key for key in _DEVELOPMENT if (library.data / library.corpora[key].folder).exists()]
     corpora = [library.load(key, "dev") for key in present]
     with drafting(output, "reasoner", bundle.language) as draft:
@@ -44,7 +43,6 @@ def build(
         for key in present:
             draft.credit(key, library.corpora[key].credit, library.corpora[key].licence)
         draft.write_manifest()
-        neural = Engine(parts, STRATEGIES["neural"], parts.calibration.threshold)
         fitted, report = fusion.fit(
             Reasoner(Bundle.open(draft.folder), parts.threads), neural, corpora, count
         )

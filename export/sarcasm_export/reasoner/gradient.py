@@ -17,6 +17,7 @@ from sarcasm_export.draft import Draft
 from sarcasm_export.neural.network import Layer, Network, Packed, layers_of
 from sarcasm_export.neural.restore import restore
 from sarcasm_export.reasoner.writer import Writer
+from sarcasm_runtime.bundle.settings import EncoderPart
 from sarcasm_runtime.execution import sessions
 from sarcasm_runtime.judging.parts import Parts
 
@@ -44,7 +45,7 @@ def add_gradient(draft: Draft, parts: Parts, texts: Sequence[str]) -> None:
         found.append(session.run(None, {"tokens": np.array(ids, np.int64)})[0] / exact.mean())
     report = parity.check("gradients", np.concatenate(wanted), np.concatenate(found), _MOST_ERROR)
     files = ["gradient.onnx", "gradient.weights", "gradient.tokenizer.json"]
-    longest = bundle.parts["encoder"]["max_tokens"]
+    longest = bundle.part("encoder", EncoderPart).max_tokens
     draft.add("gradient", files, max_tokens=longest, classifier=bundle.model_version, parity=report)
 
 

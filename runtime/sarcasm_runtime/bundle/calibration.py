@@ -1,7 +1,7 @@
-"""A bundle's fitted constants: one scale for every witness, and when a stage may decide early."""
+"""A bundle's fitted constants: one scale for every signal, and when a step may decide early."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from sarcasm_runtime.text.passages import WINDOW
@@ -17,15 +17,20 @@ def logit(probability: float) -> float:
 
 @dataclass(frozen=True)
 class Exit:
-    """Margins, in log-odds from the threshold, past which a stage decides. None is never."""
+    """Margins, in log-odds from the threshold, past which a step decides. None is never."""
 
     below: float | None = None
     above: float | None = None
     tau: float = 0.0  # the least γ; for the semigraph only
 
-    def clears(self, margin: float) -> bool:
-        needed = self.below if margin < 0 else self.above
-        return needed is not None and abs(margin) >= needed
+    def settles(self, margin: Any, gamma: Any = 1.0, hinted: Any = False) -> Any:
+        """Whether the step decides. It takes numbers or arrays, so that fitting tries this very rule.
+
+        A text that hints at sarcasm is never settled as sincere.
+        """
+        below, above = (math.inf if limit is None else limit for limit in (self.below, self.above))
+        sincere = (margin < 0) & (margin <= -below) & (hinted ^ True)
+        return (gamma >= self.tau) & (sincere | (margin >= above))
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,11 @@ class Calibration:
     exits: dict[str, Exit] = field(default_factory=dict)
     length_penalty: float = 0.0
     paraphrase: float = 0.9  # the least cosine at which a correction carries over
-    witness_cut: float = 0.0  # the log-odds from which the independent witness says sarcastic
+    witness_threshold: float = 0.0  # the log-odds from which the symbolic witness says sarcastic
+    window: int = WINDOW  # the longest passage, in characters
+    # A correction moves its text this far past the threshold, in log-odds, and its paraphrases by the
+    # same amount. A near twin that the model reads very differently therefore keeps its own verdict.
+    reach: float = 4.0
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Calibration":
@@ -43,6 +52,8 @@ class Calibration:
         exits = {name: Exit(**margins) for name, margins in stored["exits"].items()}
         if not 0 < stored["threshold"] < 1:
             raise ValueError("the threshold must lie between 0 and 1")
+        if (window := int(stored.get("window", cls.window))) < 2:
+            raise ValueError("the window must hold at least 2 characters")
         return cls(
             stored["threshold"],
             scales,
@@ -50,20 +61,31 @@ class Calibration:
             float(stored["length_penalty"]),
             float(stored["paraphrase"]),
             float(stored.get("witness_cut", 0.0)),
+            window,
+            float(stored.get("reach", cls.reach)),
         )
 
-    def scaled(self, witness: str, *values: float) -> float:
-        """A witness's raw output as log-odds. With no fitted scale, its first value as it is."""
-        scale = self.scales.get(witness)
+    def to_dict(self) -> dict[str, Any]:
+        stored = asdict(self)
+        stored["witness_cut"] = stored.pop("witness_threshold")
+        return stored
+
+    @property
+    def threshold_logit(self) -> float:
+        return logit(self.threshold)
+
+    def scaled(self, name: str, *values: float) -> float:
+        """A model's raw output as log-odds. With no fitted scale, its first value as it is."""
+        scale = self.scales.get(name)
         if scale is None:
             return values[0]
         return scale[0] + sum(map(float.__mul__, scale[1:], values))
 
     def with_margins(self, factor: float) -> "Calibration":
-        """Scale the margins past which a stage calls a text sincere. Early flags stay as strict."""
+        """Scale the margins past which a step calls a text sincere. Early flags stay as strict."""
         exits = {name: replace(e, below=e.below and e.below * factor) for name, e in self.exits.items()}
         return replace(self, exits=exits)
 
     def penalty(self, characters: int) -> float:
         """Log-odds taken from a long text, whose many passages are many chances of a false alarm."""
-        return self.length_penalty * math.log(characters / WINDOW) if characters > WINDOW else 0.0
+        return self.length_penalty * math.log(max(characters / self.window, 1))

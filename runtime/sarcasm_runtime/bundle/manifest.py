@@ -3,15 +3,18 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sarcasm_runtime.bundle.calibration import Calibration
+from sarcasm_runtime.bundle.settings import KINDS, NetworkPart, Part
 from sarcasm_runtime.errors import BundleError
 from sarcasm_runtime.text import normalise
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+Kind = TypeVar("Kind", bound=Part)
 
 
 def checksum(path: Path) -> str:
@@ -23,8 +26,9 @@ def checksum(path: Path) -> str:
 class Bundle:
     folder: Path
     model_version: str
+    normaliser_version: int
     language: str
-    parts: dict[str, dict[str, Any]]  # each part's settings, with its `files`
+    parts: dict[str, Part]
     calibration: Calibration
     checksums: dict[str, str]
     corpora: list[dict[str, str]]
@@ -58,15 +62,17 @@ class Bundle:
                         "release reads; upgrade sarcasm-edge"
                     )
             checksums = dict(manifest["checksums"])
-            named = [name for part in manifest["parts"].values() for name in part["files"]]
+            parts = {name: KINDS.get(name, Part).from_dict(part) for name, part in manifest["parts"].items()}
+            named = [name for part in parts.values() for name in part.files]
             for name in (*named, *checksums):
                 if name not in checksums or Path(name).name != name:
                     raise ValueError(f"{name!r} is not a checksummed file of the bundle's folder")
             return cls(
                 folder,
                 manifest["model_version"],
+                manifest["normaliser_version"],
                 manifest["language"],
-                manifest["parts"],
+                parts,
                 Calibration.from_dict(manifest),
                 checksums,
                 manifest["corpora"],
@@ -76,6 +82,20 @@ class Bundle:
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise BundleError(f"{path} is damaged: {cause}") from error
+
+    def part(self, name: str, kind: type[Kind]) -> Kind:
+        if not isinstance(part := self.parts.get(name), kind):
+            raise BundleError(f"{self.folder / MANIFEST} lists no {name}")
+        return part
+
+    @cached_property
+    def max_bytes(self) -> int:
+        """The longest passage that all of the graphs take, less the tokens that frame it."""
+        return min([512, *(p.max_tokens for p in self.parts.values() if isinstance(p, NetworkPart))]) - 4
+
+    def normalised(self, source: str) -> normalise.Normalised:
+        """A text in the form that this bundle's models were trained on."""
+        return normalise.Normalised(source)
 
     def json(self, name: str) -> Any:
         return json.loads((self.folder / name).read_text(encoding="utf-8"))

@@ -14,6 +14,7 @@ import numpy as np
 
 from sarcasm_runtime import forks
 from sarcasm_runtime.bundle.manifest import Bundle
+from sarcasm_runtime.bundle.settings import GraphsPart
 from sarcasm_runtime.execution import sessions
 from sarcasm_runtime.execution.devices import BUCKETS, GPU_BATCH, Device
 
@@ -28,7 +29,7 @@ class Graphs:
         self.device = device
         self._bundle = bundle
         self._part = part
-        self._settings = bundle.parts[part]
+        self._settings = bundle.part(part, GraphsPart)
         self._threads = threads
         self._start()
         forks.watch(self)
@@ -68,13 +69,13 @@ class Graphs:
         path = self._bundle.folder / name
         if self.device.graph == "cpu":
             return sessions.cpu_session(path, threads)
-        reads_ids = index == 0 and "after" not in self._settings
-        inputs = {"tokens": [] if reads_ids else [self._settings["hidden"]], "mask": []}
+        reads_ids = index == 0 and self._settings.after is None
+        inputs = {"tokens": [] if reads_ids else [self._settings.hidden], "mask": []}
         digest = self._bundle.checksums[f"{self._part}.weights"] + self._bundle.checksums[name]
-        return sessions.gpu_session(path, self.device, inputs, self._settings["max_tokens"], digest)
+        return sessions.gpu_session(path, self.device, inputs, self._settings.max_tokens, digest)
 
     def _run_padded(self, index: int, texts: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
-        longest = self._settings["max_tokens"]
+        longest = self._settings.max_tokens
         buckets: dict[int, list[int]] = {}
         for number, text in enumerate(texts):
             length = min(longest, *(size for size in BUCKETS if size >= len(text)))

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from sarcasm_runtime import forks
 from sarcasm_runtime.bundle.manifest import MANIFEST, Bundle
 from sarcasm_runtime.errors import BundleError, DeviceError
-from sarcasm_runtime.execution.devices import Device
+from sarcasm_runtime.execution.devices import Device, default_threads
 from sarcasm_runtime.neural.structure import Structure
 from sarcasm_runtime.symbolic.markers import MarkerPrior
 from sarcasm_runtime.symbolic.polarity import PolaritySpan
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from sarcasm_runtime.neural.encoder import Encoder
     from sarcasm_runtime.neural.neighbours import Neighbours
     from sarcasm_runtime.neural.tagger import Tagger
+    from sarcasm_runtime.reasoner.reasoner import Reasoner
 
 Part = TypeVar("Part")
 _ADDED_BY = {
@@ -56,14 +58,19 @@ class Parts:
     def __init__(
         self,
         bundle: Bundle,
-        device: Device,
-        threads: int,
+        device: str = "cpu",
+        threads: int | None = None,
         lexicon: Mapping[str, float] | None = None,
+        reasoner: Path | None = None,
     ) -> None:
         self.bundle = bundle
-        self.calibration = bundle.calibration
-        self.device = device
-        self.threads = threads
+        self.device = Device.parse(device)
+        self.threads = threads or default_threads()
+        self.reasoner: Reasoner | None = None
+        if reasoner:
+            from sarcasm_runtime.reasoner import reasoner as module
+
+            self.reasoner = module.Reasoner(Bundle.open(reasoner), self.threads)
         self.fallback: str | None = None  # why `auto` chose the CPU
         self.lock = threading.RLock()
         self._lexicon = lexicon

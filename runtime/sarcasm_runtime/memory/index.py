@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,12 @@ from sarcasm_runtime.neural.index import Exact, Hnsw, Index, hnsw_reads
 
 _PAGE = 4096
 _WORTH_CACHING = 2000  # rows; fewer are indexed faster than a file is checked
+
+
+class Nearest(NamedTuple):
+    text: str
+    sarcastic: bool
+    similarity: float
 
 
 class MemoryIndex:
@@ -59,15 +66,14 @@ class MemoryIndex:
             self._uncached += len(rows)
         self._version = version
 
-    def nearest(self, vector: np.ndarray, least: float) -> tuple[str, bool, float] | None:
-        """The text, label and cosine of the nearest correction, if it is that near."""
+    def nearest(self, vector: np.ndarray, least: float) -> Nearest | None:
         while True:
             keys, cosines = self._index.nearest(vector, 1)
             if not len(keys) or cosines[0] < least:
                 return None
             key = int(keys[0])
             for text, label in self._store.query("SELECT text, sarcastic FROM corrections WHERE id = ?", key):
-                return text, bool(label), float(cosines[0])
+                return Nearest(text, bool(label), float(cosines[0]))
             self._index.remove(key)  # forgotten since it was indexed
 
     def save(self) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from sarcasm_runtime.bundle.manifest import Bundle
+from sarcasm_runtime.bundle.settings import EncoderPart
 from sarcasm_runtime.execution.devices import Device
 from sarcasm_runtime.execution.graphs import Graphs
 
@@ -40,7 +41,7 @@ class Pass:
 
 class Encoder:
     def __init__(self, bundle: Bundle, device: Device, threads: int) -> None:
-        self.depths: list[int] = bundle.parts["encoder"]["depths"]
+        self.depths = bundle.part("encoder", EncoderPart).depths
         self.graphs = Graphs(bundle, "encoder", device, threads)
         self._tokenizer = open_tokenizer(bundle.folder / "encoder.tokenizer.json")
         self._heads = bundle.arrays("head.npz") if "head" in bundle.parts else {}

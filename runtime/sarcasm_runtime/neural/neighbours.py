@@ -3,11 +3,11 @@
 import numpy as np
 
 from sarcasm_runtime.bundle.manifest import Bundle
+from sarcasm_runtime.bundle.settings import NeighboursPart
 from sarcasm_runtime.neural.encoder import project
 from sarcasm_runtime.neural.index import Exact, Hnsw, Index, hnsw_reads
 
 CLASSES = ("sincere", "sarcastic")
-K = 5
 
 
 def joined(topic: np.ndarray, features: np.ndarray, stored: dict[str, np.ndarray]) -> np.ndarray:
@@ -18,6 +18,7 @@ def joined(topic: np.ndarray, features: np.ndarray, stored: dict[str, np.ndarray
 
 class Neighbours:
     def __init__(self, bundle: Bundle) -> None:
+        self.k = bundle.part("neighbours", NeighboursPart).k
         self._stored = bundle.arrays("neighbours.npz")
         self.indexes: list[Index] = []
         for name in CLASSES:
@@ -33,6 +34,6 @@ class Neighbours:
         return joined(topic, features, self._stored)
 
     def similarities(self, topic: np.ndarray, features: np.ndarray) -> list[float]:
-        """The mean cosine of the K nearest texts in each of `CLASSES`."""
+        """The mean cosine of the k nearest texts in each of `CLASSES`."""
         vector = self.vector(topic, features)
-        return [float(index.nearest(vector, K)[1].mean()) for index in self.indexes]
+        return [float(index.nearest(vector, self.k)[1].mean()) for index in self.indexes]

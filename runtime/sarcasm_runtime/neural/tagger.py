@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sarcasm_runtime.bundle.manifest import Bundle
+from sarcasm_runtime.bundle.settings import TaggerPart
 from sarcasm_runtime.execution.devices import Device
 from sarcasm_runtime.execution.graphs import Graphs
 from sarcasm_runtime.neural.encoder import Encoder, Pass, open_tokenizer
@@ -22,11 +23,10 @@ class Span(NamedTuple):
 
 class Tagger:
     def __init__(self, bundle: Bundle, encoder: Encoder, device: Device, threads: int) -> None:
-        settings = bundle.parts["tagger"]
+        settings = bundle.part("tagger", TaggerPart)
         self.graphs = Graphs(bundle, "tagger", device, threads)
         self._encoder = encoder
-        self._labels: list[list[str]] = settings["labels"]
-        self._after: int | None = settings.get("after")
+        self._labels, self._after = settings.labels, settings.after
         if self._after is None:
             self._tokenizer = open_tokenizer(bundle.folder / "tagger.tokenizer.json")
 

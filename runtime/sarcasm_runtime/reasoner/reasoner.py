@@ -3,12 +3,13 @@
 import threading
 import time
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sarcasm_runtime import forks
 from sarcasm_runtime.bundle.manifest import MANIFEST, Bundle
+from sarcasm_runtime.bundle.settings import NetworkPart, ReasonerPart
 from sarcasm_runtime.errors import BundleError
 from sarcasm_runtime.execution import sessions
 from sarcasm_runtime.neural.encoder import open_tokenizer
@@ -35,21 +36,24 @@ class Thought(NamedTuple):
         return self.reading if reading.score == UNDECIDED else reading
 
 
+class Opinion(NamedTuple):
+    signal: Signal
+    push: float | None = None  # the log-odds that it adds; None when the generation failed
+
+
 class Reasoner:
     def __init__(self, folder: Bundle, threads: int) -> None:
         path = folder.folder / MANIFEST
         if "reasoner" not in folder.parts:
             raise BundleError(f"{path} lists no reasoner; make one with `sarcasm-export reasoner MODEL`")
+        self._settings = folder.part("reasoner", ReasonerPart)
+        self._longest = folder.part("gradient", NetworkPart).max_tokens
         try:
-            settings = folder.parts["reasoner"]
-            self.fusion = Fusion(**settings["fusion"])
-            self.fusion.push(UNDECIDED, self.fusion.band)  # fails now if a constant is not a number
-            self._seconds, self._most = float(settings["seconds"]), max(1, int(settings["new_tokens"]))
-            self._answer, self._insist, self._stops = (settings[k] for k in ("answer", "insist", "stops"))
-            self._longest = folder.parts["gradient"]["max_tokens"]
+            constants: dict[str, Any] = self._settings.fusion
+            self.fusion = Fusion(**constants)
             self._tokenizer = open_tokenizer(folder.folder / "reasoner.tokenizer.json")
             self._classifier_tokenizer = open_tokenizer(folder.folder / "gradient.tokenizer.json")
-        except (KeyError, ValueError, TypeError, AttributeError, OSError) as error:
+        except (ValueError, TypeError, OSError) as error:
             raise BundleError(f"{path} is damaged: {error!r}") from error
         self._folder = folder
         self._threads = threads
@@ -74,25 +78,30 @@ class Reasoner:
                 session = sessions.cpu_session(folder / "reasoner.onnx", self._threads)
                 with np.load(folder / "reasoner.prompt.npz", allow_pickle=False) as stored:
                     shared = [stored[f"arr_{number}"].astype(np.float32) for number in range(len(stored))]
-                self._decoder = Decoder(session, shared, self._stops)
+                self._decoder = Decoder(session, shared, self._settings.stops)
             return self._decoder
 
-    def opinion(self, text: str) -> Signal:
-        """Never raises for a failed generation: the signal says so, and has no `push`."""
+    def opinion(self, text: str) -> Opinion:
+        """Never raises for a failed generation: the signal says so."""
         try:
             thought = self.think(text)
             shortened = self.shorten(thought)
         except TimeoutError:
-            return Signal("reasoner", UNDECIDED, {"timeout": True, "seconds": self._seconds})
+            return Opinion(
+                Signal("reasoner", UNDECIDED, {"timeout": True, "seconds": self._settings.seconds})
+            )
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
-            return Signal("reasoner", UNDECIDED, {"timeout": False, "error": str(error) or repr(error)})
+            return Opinion(
+                Signal("reasoner", UNDECIDED, {"timeout": False, "error": str(error) or repr(error)})
+            )
         fusion = self.fusion
         after = thought.reading_of(shortened)
         reading = after if fusion.reads_compressed else thought.reading
+        push = fusion.push(reading.score, thought.entropy)
         details = {
             "H": thought.entropy,
             "alpha": fusion.trust(thought.entropy),
-            "push": fusion.push(reading.score, thought.entropy),
+            "push": push,
             "reasoning": shortened,
             "budget": fusion.budget(thought.entropy),
             "before_compression": thought.reading.score,
@@ -101,7 +110,7 @@ class Reasoner:
             "tokens": thought.tokens,
             "timeout": False,
         }
-        return Signal("reasoner", reading.score, details)
+        return Opinion(Signal("reasoner", reading.score, details), push)
 
     def shorten(self, thought: Thought) -> str:
         encoding = self._classifier_tokenizer.encode(thought.reasoning)
@@ -113,23 +122,23 @@ class Reasoner:
 
     def prompt(self, text: str) -> list[int]:
         """What follows the stored prompt. The text is encoded by itself, so it yields no control token."""
-        return [*self._tokenizer.encode(text, add_special_tokens=False).ids, *self._answer]
+        return [*self._tokenizer.encode(text, add_special_tokens=False).ids, *self._settings.answer]
 
     def _think(self, text: str) -> Thought:
         decoder, spell = self.load(), self._tokenizer.decode
         with self._lock:
-            turn, deadline = decoder.begin(), time.monotonic() + self._seconds
+            turn, deadline = decoder.begin(), time.monotonic() + self._settings.seconds
             written, entropy = decoder.generate(
                 turn,
                 self.prompt(text),
-                self._most,
+                max(1, self._settings.new_tokens),
                 deadline,
                 lambda ids: score_reader.is_finished(spell(ids)),
             )
             reasoning = spell(written).strip()
             reading = score_reader.read(reasoning)
             if reading.score == UNDECIDED:
-                answer, _ = decoder.generate(turn, self._insist, _FORCED_TOKENS, deadline)
+                answer, _ = decoder.generate(turn, self._settings.insist, _FORCED_TOKENS, deadline)
                 reading, written = (
                     Reading(score_reader.read_forced(spell(answer)), "forced"),
                     written + answer,

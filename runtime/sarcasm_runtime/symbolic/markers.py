@@ -8,14 +8,16 @@ from sarcasm_runtime.symbolic.matcher import Matcher
 from sarcasm_runtime.symbolic.pos import PosTagger
 from sarcasm_runtime.text.words import words
 
+# Each family of strong markers, under the pattern that says how one must stand in a text.
+_FAMILIES = {
+    r"(?:{})\b": ("#sarcasm", "#sarcastic", "#sarcastictweet", "#irony", "#ironic", "#not"),
+    r"(?<![\w/<:])(?:{})(?![\w/]|\.\w)": ("/s", "/sarcasm"),
+    r"(?:{})[)\]]": ("(sarcasm", "[sarcasm"),
+    "{}": ("</sarcasm>",),
+}
 STRONG = re.compile(
-    r"#(?:sarcasm|sarcastic(?:tweet)?|irony|ironic|not)\b|(?<![\w/<:])/s(?:arcasm)?(?![\w/]|\.\w)"
-    r"|[(\[]sarcasm[)\]]|</s(?:arcasm)>",
+    "|".join(frame.format("|".join(map(re.escape, family))) for frame, family in _FAMILIES.items()),
     re.IGNORECASE,
-)
-_STRONG_WORDS = (
-    *("#sarcasm", "#sarcastic", "#sarcastictweet", "#irony", "#ironic", "#not"),
-    *("/ s", "/ sarcasm", "( sarcasm", "[ sarcasm"),
 )
 _STRETCHED = re.compile(r"([a-z])\1\1")
 _CONTEXT = 60  # characters read on each side of a marker
@@ -53,7 +55,8 @@ def surroundings(text: str, match: re.Match[str], tagger: PosTagger) -> Iterator
 
 def matcher(stored: dict[str, Any]) -> Matcher[str]:
     """Finds which tiers of marker a text's words hold."""
-    tiers = {"strong": _STRONG_WORDS, "hashtags": stored["hashtags"], "emoji": stored["emoji"]}
+    strong = [" ".join(words(marker)) for family in _FAMILIES.values() for marker in family]
+    tiers = {"strong": strong, "hashtags": stored["hashtags"], "emoji": stored["emoji"]}
     return Matcher({pattern: tier for tier, patterns in tiers.items() for pattern in patterns})
 
 

@@ -1,44 +1,37 @@
 """Cut a long text into overlapping passages of the size that the models were trained on."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from itertools import accumulate, combinations
-from typing import Any
 
-WINDOW = 240  # characters
+WINDOW = 240  # characters: what new models are trained on, and the window of a manifest that names none
 _HEADING = 40  # a paragraph this short may be a title, so it is also read with the next
 _SENTENCE_END = re.compile(r"""[.!?؟]+["')\]]*(?=\s)|[。]|\n""")
 
 Span = tuple[int, int]
 
 
-def byte_limit(parts: Mapping[str, Mapping[str, Any]]) -> int:
-    """The longest passage that all of a bundle's graphs take, less the tokens that frame it."""
-    return int(min([512, *(part.get("max_tokens", 512) for part in parts.values())])) - 4
-
-
-def passages(text: str, max_bytes: int) -> list[Span]:
+def passages(text: str, window: int, max_bytes: int) -> list[Span]:
     """Spans that together cover a normalised text, none longer in UTF-8 than `max_bytes`.
 
     No token is shorter than a byte, so that limit is what keeps a passage within a model's reach.
     Neighbouring passages share a sentence where it fits, since sarcasm often takes two: the praise,
     and the fact that refutes it.
     """
-    if len(text) <= WINDOW and "\n\n" not in text and len(text.encode()) <= max_bytes:
+    if len(text) <= window and "\n\n" not in text and len(text.encode()) <= max_bytes:
         return [(0, len(text))]
-    windows = _windows(text)
-    return [half for window in windows for half in _halves(text, *window, max_bytes)]
+    return [half for span in _windows(text, window) for half in _halves(text, *span, max_bytes)]
 
 
-def _windows(text: str) -> list[Span]:
+def _windows(text: str, window: int) -> list[Span]:
     found = []
     for paragraph in _paragraphs(text):
-        units = [piece for span in sentences(text, *paragraph) for piece in _pieces(text, *span)]
+        units = [piece for span in sentences(text, *paragraph) for piece in _pieces(text, *span, window)]
         first = 0
         for index, (_, end) in enumerate(units):
-            if end - units[first][0] > WINDOW:
+            if end - units[first][0] > window:
                 found.append((units[first][0], units[index - 1][1]))
-                first = index - 1 if end - units[index - 1][0] <= WINDOW else index
+                first = index - 1 if end - units[index - 1][0] <= window else index
         if units:
             found.append((units[first][0], units[-1][1]))
     return found
@@ -72,13 +65,13 @@ def _paragraphs(text: str) -> Iterator[Span]:
         start, heading = end + 2, start if end - start <= _HEADING else None
 
 
-def _pieces(text: str, start: int, end: int) -> Iterator[Span]:
+def _pieces(text: str, start: int, end: int, window: int) -> Iterator[Span]:
     """Split an overlong sentence into half windows, at a space where there is one."""
-    if end - start > WINDOW:
-        while end - start > WINDOW // 2:
-            space = text.rfind(" ", start + WINDOW // 4, start + WINDOW // 2)
-            yield start, space if space > 0 else start + WINDOW // 2
-            start = space + 1 if space > 0 else start + WINDOW // 2
+    if end - start > window:
+        while end - start > window // 2:
+            space = text.rfind(" ", start + window // 4, start + window // 2)
+            yield start, space if space > 0 else start + window // 2
+            start = space + 1 if space > 0 else start + window // 2
     yield start, end
 
 

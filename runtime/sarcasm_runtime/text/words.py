@@ -1,4 +1,4 @@
-"""Split normalised text into lower-case words and punctuation, for the symbolic witnesses."""
+"""Split normalised text into lower-case words and punctuation, for the symbolic models."""
 
 import re
 

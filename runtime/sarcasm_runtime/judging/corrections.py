@@ -1,0 +1,81 @@
+"""Apply corrections: a learned text gets its label, and its close paraphrases follow."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from sarcasm_runtime.bundle.calibration import sigmoid
+from sarcasm_runtime.judging.case import Case, Passage
+from sarcasm_runtime.judging.signals import Scorer
+from sarcasm_runtime.memory.memory import Embedder, Memory
+from sarcasm_runtime.verdict import Label, Signal, Stage, Verdict
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+def embedder(scorer: Scorer) -> Embedder:
+    parts = scorer.parts
+    parts.require(["topic"], "a memory")
+    digests = parts.bundle.checksums["encoder.weights"] + parts.bundle.checksums["topic.npz"]
+    model = hashlib.sha256(digests.encode()).hexdigest()[:16]
+    return Embedder(model, parts.encoder.topic_width, partial(_embed, scorer))
+
+
+def recall(memory: Memory, source: str) -> Verdict | None:
+    if (sarcastic := memory.label(source)) is None:
+        return None
+    label, score = (Label.SARCASTIC, 1.0) if sarcastic else (Label.SINCERE, 0.0)
+    return Verdict(label, score, Stage.MEMORY, signals=(Signal("memory", score, {"similarity": 1.0}),))
+
+
+def follow(memory: Memory, scorer: Scorer, cases: Sequence[Case]) -> None:
+    """Give a verdict to each case that paraphrases a correction."""
+    if not (cases and memory.has_vectors()):
+        return
+    calibration = scorer.calibration
+    for case, vector in zip(
+        cases, _vectors(scorer, [case.passages for case in cases], keep=True), strict=True
+    ):
+        if not (found := memory.nearest(vector, calibration.paraphrase)):
+            continue
+        learned = scorer.parts.bundle.normalised(found.text).text
+        theirs = _highest(scorer, scorer.split(learned)) - calibration.penalty(len(learned))
+        if found.sarcastic:
+            shift = max(0, calibration.threshold_logit + calibration.reach - theirs)
+        else:
+            shift = min(0, calibration.threshold_logit - calibration.reach - theirs)
+        log_odds = _highest(scorer, case.passages) - case.penalty + shift
+        signal = Signal("memory", sigmoid(log_odds), {"similarity": found.similarity})
+        verdict = scorer.verdict(log_odds, Stage.MEMORY, [signal])
+        if verdict.is_sarcastic == found.sarcastic:
+            case.verdict = verdict
+
+
+def _highest(scorer: Scorer, passages: Sequence[Passage]) -> float:
+    """At full depth. Copies take the signals, and share the encoder's passes with the originals."""
+    copies = [Passage(passage.text, encoded=passage.encoded) for passage in passages]
+    return max(max(scorer.full_depth(batch)) for batch in scorer.batches(copies))
+
+
+def _embed(scorer: Scorer, sources: Sequence[str]) -> np.ndarray:
+    texts = [scorer.split(scorer.parts.bundle.normalised(source).text) for source in sources]
+    return _vectors(scorer, texts, keep=False)
+
+
+def _vectors(scorer: Scorer, texts: Sequence[Sequence[Passage]], keep: bool) -> np.ndarray:
+    """Each text's mean topic. With `keep`, a text that fits one batch keeps its passes, to be continued."""
+    import numpy as np
+
+    encoder, size = scorer.parts.encoder, scorer.batch_size
+    sums = np.zeros((len(texts), encoder.topic_width), np.float32)
+    owned = [(row, passage) for row, passages in enumerate(texts) for passage in passages]
+    for start in range(0, len(owned), size):
+        batch = owned[start : start + size]
+        for (row, passage), item in zip(batch, scorer.encode([p for _, p in batch], 1), strict=True):
+            sums[row] += encoder.topic(item)
+            passage.encoded = item if keep and len(texts[row]) <= size else None
+    return sums / (np.sqrt((sums * sums).sum(1, keepdims=True)) + np.float32(1e-12))

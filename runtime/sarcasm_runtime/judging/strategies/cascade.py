@@ -1,0 +1,110 @@
+"""The confidence cascade: markers, then steps that each settle what they are sure of."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from sarcasm_runtime.bundle.calibration import Exit, logit
+from sarcasm_runtime.bundle.settings import EncoderPart
+from sarcasm_runtime.judging.case import Case, Passage, unsettled
+from sarcasm_runtime.judging.strategies.strategy import Strategy
+from sarcasm_runtime.symbolic.semigraph import Cue
+from sarcasm_runtime.text.passages import core
+from sarcasm_runtime.verdict import Stage
+
+_NEVER = Exit()
+
+
+class Estimate(NamedTuple):
+    """A step's answer for one passage, with what `Exit.settles` weighs beside it."""
+
+    log_odds: float
+    gamma: float = 1.0
+    hinted: bool = False
+
+
+class Step(NamedTuple):
+    name: str  # its key among the manifest's exits
+    scale: str  # the scale that gives its log-odds
+    stage: Stage
+    cost: float  # the share of the encoder's work that is done once it has run
+    run: Callable[[Sequence[Passage]], list[Estimate]]
+
+
+class Symbolic(Strategy):
+    """The cascade's start alone: an author's marker, or else the semigraph however unsure."""
+
+    needs: tuple[str, ...] = ("semigraph",)
+
+    def decide(self, cases: Sequence[Case]) -> None:
+        for case in cases:
+            prior = self.scorer.marker(case)
+            if prior and prior.span and prior.probability >= self.scorer.calibration.threshold:
+                case.marker = prior
+                case.verdict = self.scorer.verdict(logit(prior.probability), Stage.SYMBOLIC, case.signals)
+        super().decide([case for case in cases if not case.verdict])
+
+    def settle(self, batch: Sequence[Passage]) -> None:
+        for passage in batch:
+            log_odds, tally = self.scorer.semigraph(passage)
+            if any(tally):
+                passage.settle(Stage.SYMBOLIC, log_odds)
+
+    def cues(self, passage: Passage) -> list[Cue]:
+        decided = passage.stage is Stage.SYMBOLIC
+        return list(self.scorer.parts.semigraph.cues(passage.words)) if decided else []
+
+
+class Cascade(Symbolic):
+    needs = ("encoder", "head", "semigraph")
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """What may settle a passage before full depth, in order. Calibration runs this list too."""
+        encoder = self.scorer.parts.bundle.part("encoder", EncoderPart)
+        shares = encoder.shares or [depth / encoder.depths[-1] for depth in encoder.depths]
+        exits = (
+            Step(f"head{depth}", f"exit{depth}", Stage.NEURAL, shares[i], partial(self._early_exit, i, depth))
+            for i, depth in enumerate(encoder.depths[:-1])
+        )
+        return [Step("semigraph", "semigraph", Stage.SYMBOLIC, 0.0, self._semigraph), *exits]
+
+    def _semigraph(self, batch: Sequence[Passage]) -> list[Estimate]:
+        found = zip(batch, map(self.scorer.semigraph, batch), strict=True)
+        return [Estimate(log_odds, tally.gamma, passage.hinted) for passage, (log_odds, tally) in found]
+
+    def _early_exit(self, index: int, depth: int, batch: Sequence[Passage]) -> list[Estimate]:
+        self.scorer.heads(batch, index)
+        return [Estimate(self.scorer.scaled(p, f"exit{depth}", f"head{depth}", "semigraph")) for p in batch]
+
+    def settle(self, batch: Sequence[Passage]) -> None:
+        for step in self.steps:
+            rule = self.scorer.calibration.exits.get(step.name, _NEVER)
+            for passage, (log_odds, gamma, hinted) in zip(batch, step.run(batch), strict=True):
+                if rule.settles(log_odds - passage.threshold_logit, gamma, hinted):
+                    passage.settle(step.stage, log_odds)
+            if not (batch := unsettled(batch)):
+                return
+        Strategy.settle(self, batch)
+
+    def highest(self, cases: Sequence[Case]) -> list[Passage]:
+        """Plain sentences dilute a sarcastic one, so a near miss is read again without them."""
+        cores = [self._cores(case) for case in cases]
+        self.judge([passage for found in cores for passage in found])
+        pairs = zip(cases, cores, strict=True)
+        return [max(case.passages + found, key=lambda p: p.log_odds) for case, found in pairs]
+
+    def _cores(self, case: Case) -> list[Passage]:
+        near = [passage for passage in case.passages if passage.log_odds > 0]
+        if any(passage.log_odds >= passage.threshold_logit for passage in near):
+            return []
+        text = case.normalised.text
+        spans = (
+            core(text, passage.start, passage.start + len(passage.text), self._weigh) for passage in near
+        )
+        return [
+            Passage(text[start:end], start, near[0].threshold_logit) for start, end in filter(None, spans)
+        ]
+
+    def _weigh(self, sentence: str) -> float:
+        return self.scorer.semigraph(Passage(sentence))[0]

@@ -1,0 +1,52 @@
+"""The `neural` strategy, which the others vary: full depth on every passage, and the highest decides."""
+
+from collections.abc import Sequence
+
+from sarcasm_runtime.judging.case import Case, Passage
+from sarcasm_runtime.judging.signals import Scorer
+from sarcasm_runtime.symbolic.semigraph import Cue
+from sarcasm_runtime.verdict import Label, Reason, Stage, Verdict
+
+
+class Strategy:
+    needs: tuple[str, ...] = ("encoder", "head")
+    takes_reasoner = False
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer = scorer
+
+    def decide(self, cases: Sequence[Case]) -> None:
+        """Give each case its verdict."""
+        self.judge([passage for case in cases for passage in case.passages])
+        for case, best in zip(cases, self.highest(cases), strict=True):
+            if best.stage is Stage.NONE:
+                signals = (*case.signals, *best.signals)
+                case.verdict = Verdict(Label.UNSURE, 0.5, Stage.NONE, Reason.NO_EVIDENCE, (), signals)
+            else:
+                case.best = best
+                case.verdict = self.conclude(case, best, best.log_odds - case.penalty)
+
+    def judge(self, passages: Sequence[Passage]) -> None:
+        for batch in self.scorer.batches(passages):
+            self.settle(batch)
+
+    def settle(self, batch: Sequence[Passage]) -> None:
+        for passage, log_odds in zip(batch, self.scorer.full_depth(batch), strict=True):
+            passage.settle(Stage.NEURAL, log_odds)
+
+    def highest(self, cases: Sequence[Case]) -> list[Passage]:
+        """The passage that speaks for each case: a settled one, if it has any."""
+        return [max(case.passages, key=lambda p: (p.stage is not Stage.NONE, p.log_odds)) for case in cases]
+
+    def conclude(self, case: Case, best: Passage, log_odds: float) -> Verdict:
+        return self.scorer.verdict(log_odds, best.stage, case.signals + best.signals)
+
+    def cues(self, passage: Passage) -> list[Cue]:
+        """The symbolic evidence that this strategy weighed in a passage that decided."""
+        return []
+
+    def choose(self, first: Verdict, second: Verdict) -> int | None:
+        """The more sarcastic of two."""
+        if Stage.NONE in (first.stage, second.stage) or first.score == second.score:
+            return None
+        return int(second.score > first.score)
