@@ -117,12 +117,8 @@ def _scales(
     log_odds: dict[str, np.ndarray] = {}
     for name in dict.fromkeys(name for passage in passages for name in passage.inputs):
         rows = [row for row, passage in enumerate(passages) if name in passage.inputs]
-        table = np.array(
-            [
-                [log_odds[x][row] if isinstance(x, str) else x for x in passages[row].inputs[name]]
-                for row in rows
-            ]
-        )
+        inputs = ((row, passages[row].inputs[name]) for row in rows)
+        table = np.array([[log_odds[x][row] if isinstance(x, str) else x for x in xs] for row, xs in inputs])
         scales[name] = logistic(table, labels[rows], weights[rows], penalty=0.1).round(5).tolist()
         log_odds[name] = np.full(len(passages), np.nan)
         log_odds[name][rows] = scales[name][0] + table @ scales[name][1:]

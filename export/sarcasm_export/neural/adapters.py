@@ -52,7 +52,7 @@ def _pack(weight: Tensor) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # torch plans to move these kernels; its version is pinned
         zeros = torch.zeros(len(scale), dtype=torch.long)
-        quantized = torch._make_per_channel_quantized_tensor(integers.contiguous(), scale.double(), zeros, 0)
+        quantized = torch._make_per_channel_quantized_tensor(integers.contiguous(), scale.double(), zeros, 0)  # noqa: SLF001
         return torch.ops.quantized.linear_prepack(quantized, None)
 
 

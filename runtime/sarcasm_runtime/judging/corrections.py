@@ -37,9 +37,8 @@ def follow(memory: Memory, scorer: Scorer, cases: Sequence[Case]) -> None:
     if not (cases and memory.has_vectors()):
         return
     calibration = scorer.calibration
-    for case, vector in zip(
-        cases, _vectors(scorer, [case.passages for case in cases], keep=True), strict=True
-    ):
+    vectors = _vectors(scorer, [case.passages for case in cases], keep=True)
+    for case, vector in zip(cases, vectors, strict=True):
         if not (found := memory.nearest(vector, calibration.paraphrase)):
             continue
         learned = scorer.parts.bundle.normalised(found.text).text

@@ -66,10 +66,8 @@ class Engine:
             self._memory.close()
 
     def learn(self, pairs: Sequence[tuple[str, bool]]) -> None:
-        memory = self.memory
-        if any(
-            len(text) > MAX_CHARACTERS or not self.parts.bundle.normalised(text).text for text, _ in pairs
-        ):
+        memory, normalised = self.memory, self.parts.bundle.normalised
+        if any(len(text) > MAX_CHARACTERS or not normalised(text).text for text, _ in pairs):
             raise InputError(f"a text to learn must have 1 to {MAX_CHARACTERS:,} characters, not all blank")
         memory.add(pairs)
 

@@ -136,9 +136,8 @@ class Scorer:
     def scaled(self, passage: Passage, name: str, *inputs: float | str) -> float:
         """Apply a scale to raw outputs, or to earlier scales by name. Fitting reads what this keeps."""
         scores, passage.inputs[name] = passage.scores, inputs
-        scores[name] = self.calibration.scaled(
-            name, *[scores[x] if isinstance(x, str) else x for x in inputs]
-        )
+        values = [scores[x] if isinstance(x, str) else x for x in inputs]
+        scores[name] = self.calibration.scaled(name, *values)
         return scores[name]
 
 

@@ -41,6 +41,10 @@ class Opinion(NamedTuple):
     push: float | None = None  # the log-odds that it adds; None when the generation failed
 
 
+def _failure(**details: object) -> Opinion:
+    return Opinion(Signal("reasoner", UNDECIDED, details))
+
+
 class Reasoner:
     def __init__(self, folder: Bundle, threads: int) -> None:
         path = folder.folder / MANIFEST
@@ -87,13 +91,9 @@ class Reasoner:
             thought = self.think(text)
             shortened = self.shorten(thought)
         except TimeoutError:
-            return Opinion(
-                Signal("reasoner", UNDECIDED, {"timeout": True, "seconds": self._settings.seconds})
-            )
+            return _failure(timeout=True, seconds=self._settings.seconds)
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
-            return Opinion(
-                Signal("reasoner", UNDECIDED, {"timeout": False, "error": str(error) or repr(error)})
-            )
+            return _failure(timeout=False, error=str(error) or repr(error))
         fusion = self.fusion
         after = thought.reading_of(shortened)
         reading = after if fusion.reads_compressed else thought.reading

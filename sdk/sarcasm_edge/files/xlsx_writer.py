@@ -61,5 +61,5 @@ def open_sheet(path: Path, name: str) -> Iterator[Callable[[list[Any]], None]]:
         with suppress(Exception):
             sheet.close()
         with suppress(Exception):
-            sheet._writer.cleanup()
+            sheet._writer.cleanup()  # noqa: SLF001
         raise

@@ -99,12 +99,8 @@ class Cascade(Symbolic):
         if any(passage.log_odds >= passage.threshold_logit for passage in near):
             return []
         text = case.normalised.text
-        spans = (
-            core(text, passage.start, passage.start + len(passage.text), self._weigh) for passage in near
-        )
-        return [
-            Passage(text[start:end], start, near[0].threshold_logit) for start, end in filter(None, spans)
-        ]
+        spans = filter(None, (core(text, p.start, p.start + len(p.text), self._weigh) for p in near))
+        return [Passage(text[start:end], start, near[0].threshold_logit) for start, end in spans]
 
     def _weigh(self, sentence: str) -> float:
         return self.scorer.semigraph(Passage(sentence))[0]
