@@ -1,15 +1,22 @@
 import csv
 import json
 import os
+import signal
 import subprocess
 import sys
 from html.parser import HTMLParser
+from pathlib import Path
+from types import SimpleNamespace
 
+import click
 import pytest
 
 from sarcasm_edge.cli import main
 
 COMMAND = [sys.executable, "-c", "from sarcasm_edge.cli import main; main()"]
+FILES = Path(__file__).parent / "fixtures" / "files"
+SYMBOLIC = ["--strategy", "symbolic"]
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and inherited descriptors")
 FLAGGED = "What a wonderful surprise /s"
 
 
@@ -113,6 +120,114 @@ def test_learn_and_forget(run, tmp_path):
     assert verdicts() == [("sincere", True), ("sincere", False)]
 
 
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "json", "jsonl"])
+def test_it_learns_from_its_own_output(run, tmp_path, suffix):
+    source, results = tmp_path / "in.csv", tmp_path / f"out.{suffix}"
+    source.write_bytes((FILES / "roundtrip-apostrophe.csv").read_bytes() + b"3,\n")
+    memory = [*SYMBOLIC, "--memory", tmp_path / "memory.db"]
+    run(main, "classify", "--input", source, "--output", results, *SYMBOLIC)
+    for forgotten in (FILES / "roundtrip-apostrophe.csv", results):
+        said = run(main, "learn", "--input", results, *memory).stderr
+        assert said.endswith("Skipped 1 row labelled unsure.\nLearned 2.\n")
+        (record,) = records(
+            run(main, "classify", "--format", "jsonl", *memory, "--", "- great service as ever")
+        )
+        assert record["stage"] == "memory"
+        assert "Forgot 2 of 2" in run(main, "forget", "--input", forgotten, *memory).stderr
+
+
+def test_forget_finds_a_text_that_was_learned_with_its_guard(run, tmp_path):
+    memory = [*SYMBOLIC, "--memory", tmp_path / "memory.db"]
+    run(main, "learn", "'- great service as ever", "--sarcastic", *memory)
+    assert "1 of 2" in run(main, "forget", "--input", FILES / "roundtrip-apostrophe.csv", *memory).stderr
+
+
+def test_a_file_is_learned_whole_or_not_at_all(run, tmp_path):
+    memory = [*SYMBOLIC, "--memory", tmp_path / "memory.db"]
+    (tmp_path / "in.csv").write_text("text,label\n" + "Right on time.,1\n" * 600 + "x" * 100_001 + ",0\n")
+    run(main, "learn", "--input", tmp_path / "in.csv", *memory, status=1)
+    assert "0 of 1" in run(main, "forget", "Right on time.", *memory).stderr
+
+
+def test_the_formula_guard_and_its_switch(run):
+    def first(name, *flags):
+        arguments = ["classify", "--input", FILES / name, "--format", "csv", *SYMBOLIC, *flags]
+        return run(main, *arguments).stdout.splitlines()[1]
+
+    assert first("roundtrip-apostrophe.csv").startswith("1,'@shop")
+    assert first("roundtrip-apostrophe.csv", "--no-formula-guard").startswith("1,@shop")
+    assert first("semicolon-formula.txt").startswith('"x;=1+1",')
+
+
+def test_escape_codes_are_shown_on_a_terminal_and_kept_in_a_file(run):
+    arguments = ["classify", "--input", FILES / "escape-codes-csv-on-terminal.jsonl", *SYMBOLIC, "--format"]
+    assert r"hi \x1b]0;title\x07 there" in on_terminal(*arguments, "csv")
+    assert "hi \x1b]0;title\x07 there" in run(main, *arguments, "csv").stdout
+    for style in ("tsv", "jsonl", "html"):
+        assert "\x9b" not in on_terminal("classify", "a\x9b2J", *SYMBOLIC, "--format", style)
+
+
+@pytest.mark.parametrize("flags", [[], ["--encoding", "windows-1251"]])
+def test_a_russian_file_is_read_as_russian(run, flags):
+    found = records(
+        run(main, "classify", "--input", FILES / "cp1251.csv", "--format", "jsonl", *SYMBOLIC, *flags)
+    )
+    assert (found[0]["text"], found[0]["reason"]) == ("Отлично опять всё сломалось", "unsupported_language")
+
+
+@pytest.mark.parametrize("name", ["out.pdf", "out.XLS", "out.xml"])
+def test_a_format_that_is_not_written_is_refused(run, tmp_path, name):
+    assert "cannot write" in run(main, "classify", "hi", "--output", tmp_path / name, status=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_likely_slips_get_a_word_on_stderr(run, tmp_path):
+    assert "use --input" in run(main, "classify", FILES / "cp1251.csv", *SYMBOLIC).stderr
+    arguments = ["classify", "a\0b", "x" * 5000, *SYMBOLIC, "--memory", tmp_path / "typo.db"]
+    assert "a new, empty memory" in run(main, *arguments).stderr
+    assert run(main, *arguments).stderr == ""
+
+
+def test_a_piped_table_is_utf8_in_any_locale():
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    sent = "café 🙄".encode()
+    done = subprocess.run([*COMMAND, "classify", *SYMBOLIC], input=sent, capture_output=True, env=environment)
+    assert done.stdout.rstrip().endswith(sent)
+
+
+def test_windows_leaves_a_text_as_typed(monkeypatch, capsys):
+    text = "~ costs $PATH"
+    arguments = ["sarcasm", "classify", text, "--format", "jsonl", *SYMBOLIC]
+    monkeypatch.setattr(sys, "argv", arguments)
+    monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    main(standalone_mode=False)
+    assert json.loads(capsys.readouterr().out)["text"] == text
+
+
+@posix
+def test_a_closed_standard_input_is_named():
+    done = subprocess.run(
+        ["sh", "-c", '"$@" <&-', "sh", *COMMAND, "classify"], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr.partition(".")[0]) == (1, "Error: standard input: is closed")
+
+
+@posix
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.txt"])
+def test_being_terminated_leaves_no_file(tmp_path, name):
+    command = [*COMMAND, "classify", *SYMBOLIC, "--output", tmp_path / name]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, env=os.environ | {"TMPDIR": str(tmp_path)}
+    ) as process:
+        # More than a pipe holds, so this returns only once rows are being written.
+        process.stdin.write((b"hello" + b" " * 9000 + b"\n") * 100)
+        process.stdin.flush()
+        assert list(tmp_path.iterdir())
+        process.terminate()
+        assert process.wait() == 128 + signal.SIGTERM
+    assert not list(tmp_path.iterdir())
+
+
 def test_doctor_reports_what_runs(run, small_copy):
     (report,) = records(run(main, "doctor", "--format", "json"))
     assert report["runtime"] == {"index": "hnsw", "provider": "CPUExecutionProvider"}
@@ -130,6 +245,8 @@ def test_doctor_reports_what_runs(run, small_copy):
         (["classify", "hello", "--threshold", "7"], 2),
         (["classify", "hello", "--device", "tpu"], 2),
         (["learn", "hello", "--sincere"], 2),
+        (["classify", "--input", "a.csv", "--encoding", "klingon"], 2),
+        (["classify", "--input", "a.csv", "--encoding", "base64"], 2),
     ],
 )
 def test_failures_go_to_stderr_with_their_status(run, arguments, status):

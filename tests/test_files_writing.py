@@ -86,7 +86,7 @@ def test_plain_text_as_csv_on_a_text_only_stdout(monkeypatch):
 @pytest.mark.parametrize("format", FORMATS)
 def test_round_trip(tmp_path, format):
     rng = random.Random(format)
-    pieces = [*"ab ,;|\t\n\"'\\<&é’😀0\x01\x00\u2028", "_x0041_", "text", "[", "{"]
+    pieces = [*"ab ,;|\t\n\r\"'=-@\\<&é’😀0\x01\x00\u2028", "_x0041_", "text", "[", "{"]
 
     def value():
         return "".join(rng.choices(pieces, k=rng.randrange(8)))
@@ -119,6 +119,14 @@ def test_nothing_is_dropped_silently(tmp_path):
         write(tmp_path / "a.xlsx", {"text": "x" * 32_768})
     with pytest.raises(InputError, match="row 3 of the input has a value in 'late'"):
         write(tmp_path / "a.csv", {"text": "a"}, {"text": "b", "late": 1})
+
+
+def test_the_xlsx_cell_limit_counts_as_excel_does(tmp_path):
+    with pytest.raises(InputError, match="row 2 is over the XLSX limit of 32,767"):
+        write(tmp_path / "a.xlsx", {"text": "😀" * 16_384})
+    for text in ("😀" * 16_383 + "a", "a\r\n" * 10_922 + "a"):
+        with open_rows(write(tmp_path / "a.xlsx", {"text": text})) as table:
+            assert [row.text for row in table] == [text]
 
 
 @posix

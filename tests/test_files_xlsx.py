@@ -1,6 +1,5 @@
 """Reading workbooks."""
 
-import tracemalloc
 import zipfile
 from datetime import date, datetime
 
@@ -16,20 +15,36 @@ def rows(path, column=None):
         return list(table)
 
 
-def as_excel_saves(path, strings, prologue=""):
-    """One column of shared strings, which openpyxl itself does not write."""
+def as_excel_saves(path, strings, prologue="", *, cells="", strict=False):
+    """One column of shared strings, which openpyxl itself does not write, and then `cells`."""
+    package = "http://schemas.openxmlformats.org/package/2006"
+    main, related = (
+        f"http://purl.oclc.org/ooxml/{kind}/{name}" if strict
+        else f"http://schemas.openxmlformats.org/{kind}/2006/{name}"
+        for kind, name in (("spreadsheetml", "main"), ("officeDocument", "relationships"))
+    )  # fmt: skip
 
     def links(**targets):
-        items = (f'<Relationship Id="{k}" Type="x/{k}" Target="{v}"/>' for k, v in targets.items())
-        return f"<Relationships>{''.join(items)}</Relationships>"
+        items = (f'<Relationship Id="{k}" Type="{related}/{k}" Target="{v}"/>' for k, v in targets.items())
+        return f'<Relationships xmlns="{package}/relationships">{"".join(items)}</Relationships>'
 
-    cells = "".join(f'<row><c t="s"><v>{i}</v></c></row>' for i in range(len(strings)))
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml"
+    cells = "".join(f'<row><c t="s"><v>{i}</v></c></row>' for i in range(len(strings))) + cells
+    parts = {
+        "[Content_Types].xml": f'<Types xmlns="{package}/content-types">'
+        f'<Override PartName="/xl/book.xml" ContentType="{kind}.sheet.main+xml"/>'
+        f'<Override PartName="/xl/2" ContentType="{kind}.sharedStrings+xml"/></Types>',
+        "_rels/.rels": links(officeDocument="xl/book.xml"),
+        "xl/_rels/book.xml.rels": links(worksheet="1", sharedStrings="/xl/2"),
+        "xl/book.xml": f'<workbook xmlns="{main}" xmlns:r="{related}">'
+        '<sheets><sheet name="A" sheetId="1" r:id="worksheet"/></sheets></workbook>',
+        # Some writers declare one cell, whatever the sheet holds.
+        "xl/1": f'<worksheet xmlns="{main}"><dimension ref="A1"/><sheetData>{cells}</sheetData></worksheet>',
+        "xl/2": f'{prologue}<sst xmlns="{main}"><si>{"</si><si>".join(strings)}</si></sst>',
+    }
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("_rels/.rels", links(officeDocument="xl/book.xml"))
-        archive.writestr("xl/_rels/book.xml.rels", links(worksheet="1", sharedStrings="/xl/2"))
-        archive.writestr("xl/book.xml", '<workbook><sheet name="A" r:id="worksheet"/></workbook>')
-        archive.writestr("xl/1", f"<worksheet><sheetData>{cells}</sheetData></worksheet>")
-        archive.writestr("xl/2", f"{prologue}<sst><si>{'</si><si>'.join(strings)}</si></sst>")
+        for name, content in parts.items():
+            archive.writestr(name, content)
     return path
 
 
@@ -68,25 +83,43 @@ def test_two_likely_sheets_are_refused_until_one_is_hidden(tmp_path):
     assert [row.text for row in rows(tmp_path / "a.xlsx")] == ["June"]
 
 
-def test_shared_strings(tmp_path):
-    rich = "<r><t>So </t></r><r><rPr><b/></rPr><t>good</t></r><rPh><t>guide</t></rPh>"
-    strings = ["<t>text</t>", rich, "<t/>", "<t>a_x000D_\nb</t>", f"<t>{'x' * 1_000_000}</t>"]
-    found = rows(as_excel_saves(tmp_path / "a.xlsx", strings))
-    assert [row.text for row in found] == ["So good", "", "a\r\nb", "x" * 1_000_000]
+@pytest.mark.parametrize("strict", [False, True])
+def test_shared_strings(tmp_path, strict):
+    strings = {
+        '<r><t>So </t></r><r><rPr><b/></rPr><t>good</t></r><rPh sb="0" eb="1"><t>guide</t></rPh>': "So good",
+        "<t/>": "",
+        "<t>a_x000D_\nb</t>": "a\r\nb",
+        "<t>Fine _xD83D__xDE44_</t>": "Fine 🙄",
+        "<t>First_x005F_x0020_Name</t>": "First_x0020_Name",
+        f"<t>{'x' * 1_000_000}</t>": "x" * 1_000_000,
+    }
+    found = rows(as_excel_saves(tmp_path / "a.xlsx", ["<t>text</t>", *strings], strict=strict))
+    assert [row.text for row in found] == list(strings.values())
 
 
-def test_shared_strings_stay_out_of_memory(tmp_path):
-    strings = ["<t>text</t>", *(f"<t>{i} {'word ' * 800}</t>" for i in range(3000))]
-    path = as_excel_saves(tmp_path / "a.xlsx", strings)
-    rows(as_excel_saves(tmp_path / "warm.xlsx", strings[:2]))
-    tracemalloc.start()
-    try:
-        with open_rows(path) as table:
-            assert all(row.text.startswith(f"{i} ") for i, row in enumerate(table))
-            assert table.progress() == 1
-        assert tracemalloc.get_traced_memory()[1] < 6_000_000  # Half the size of the texts.
-    finally:
-        tracemalloc.stop()
+def test_a_formula_gives_its_result_or_else_itself(tmp_path):
+    cells = ['<c t="str"><f>B1</f><v>so good</v></c>', '<c t="str"><f>B2</f><v/></c>', "<c><f>) fine</f></c>"]
+    path = as_excel_saves(
+        tmp_path / "a.xlsx", ["<t>text</t>"], cells="".join(f"<row>{c}</row>" for c in cells)
+    )
+    assert [row.text for row in rows(path)] == ["so good", "", "=) fine"]
+
+
+def test_east_asian_dates_and_numbers_that_are_no_date(tmp_path):
+    book = Workbook()
+    book.active.append(["text", "day", "far"])
+    book.active.append(["hi", 45322, 10**12])
+    for cell in book.active[2][1:]:
+        cell.number_format = "0"
+        cell._style.numFmtId = 31
+    book.save(tmp_path / "a.xlsx")
+    assert rows(tmp_path / "a.xlsx")[0].cells == {"text": "hi", "day": date(2024, 1, 31), "far": 10**12}
+
+
+def test_a_row_past_the_last_possible_one(tmp_path):
+    path = as_excel_saves(tmp_path / "a.xlsx", ["<t>text</t>"], cells='<row r="999999999999"/>')
+    with pytest.raises(InputError, match="limit of 1,048,576"):
+        rows(path)
 
 
 @pytest.mark.parametrize(

@@ -18,14 +18,14 @@ LEAST_PER_CLASS = 20
 _HELD_OUT = 0.15  # for development, and as much again for the test
 
 
-def read(path: Path, column: str | None = None, label_column: str | None = None) -> list[Example]:
+def read(
+    path: Path, column: str | None = None, label_column: str | None = None, encoding: str | None = None
+) -> list[Example]:
     """Every row, with both classes in every split, and copies of one text in the same split."""
-    rows = [
-        (text, int(label)) for text, label in read_labelled(path, column=column, label_column=label_column)
-    ]
+    rows = read_labelled(path, column=column, label_column=label_column, encoding=encoding)
     groups: dict[str, list[tuple[str, int]]] = defaultdict(list)
-    for text, label in rows:
-        groups[identity(text)].append((text, label))
+    for text, sarcastic in rows:
+        groups[identity(text)].append((text, int(sarcastic)))
     examples = []
     for label, name in enumerate(("sincere", "sarcastic")):
         keys = sorted((key for key, group in groups.items() if key and group[0][1] == label), key=share)

@@ -1,22 +1,25 @@
 """The `sarcasm` command."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import tee
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
 from sarcasm_edge import commands, files, terminal
 from sarcasm_edge.detector import Detector
 from sarcasm_edge.files import Row
+from sarcasm_edge.files.formulas import guard
 from sarcasm_runtime.memory.memory import Memory
 from sarcasm_runtime.verdict import Verdict
 
 _FORMATS = ("table", "jsonl", "csv", "json", "tsv", "xlsx", "html")
+_UNWRITTEN = ".xml .yaml .yml .toml .sql .db .pkl .avro .arrow .orc .ppt .jpg .svg .tar .bz2 .xz .7z".split()
 _source = click.option("--input", "source", metavar="FILE", help="A file of texts, or - for standard input.")
 _as_json = click.option("--format", "style", type=click.Choice(["table", "json", "jsonl"]), default="table")
 
@@ -31,6 +34,7 @@ def main() -> None:
 @click.argument("texts", nargs=-1, metavar="[TEXT]...")
 @_source
 @commands.column
+@commands.encoding
 @click.option("--output", type=commands.PATH, help="Write to this file; its suffix picks the format.")
 @click.option(
     "--format",
@@ -38,39 +42,76 @@ def main() -> None:
     type=click.Choice(_FORMATS),
     help="[default: table, or the output's suffix]",
 )
+@click.option(
+    "--no-formula-guard", is_flag=True, help="Put no ' before a CSV cell that starts with = + - or @."
+)
 @commands.detector
 def classify(
     texts: tuple[str, ...],
     source: str | None,
     column: str | None,
+    encoding: str | None,
     output: Path | None,
     style: str | None,
+    no_formula_guard: bool,
     **settings: Any,
 ) -> None:
     """Classify arguments, a file, or standard input."""
     if texts and (source or column):
         raise click.UsageError("give texts, or --input and --column, not both")
-    if not (texts or source) and sys.stdin.isatty():
+    if not (texts or source) and _is_terminal(sys.stdin):
         raise click.UsageError("give a text, --input FILE, or pipe texts in")
-    if output and not style:
-        style = "html" if output.suffix.lower() in (".html", ".htm") else files.format_for(output)
+    if output:
+        style = _style_for(output, style)
+    if name := next(filter(os.path.isfile, texts), None):
+        terminal.note(f"Classifying the name {name!r} as a text. To read that file, use --input {name}")
     inputs = [path for path in (source, settings["memory"], settings["lexicon"]) if path and path != "-"]
     with ExitStack() as stack:
         rows: Iterable[Row] = [Row(text, None, number) for number, text in enumerate(texts, 1)]
         columns: list[str] = []
         if not texts:
-            rows = table = stack.enter_context(files.open_rows(source or "-", column=column))
+            rows = table = stack.enter_context(
+                files.open_rows(source or "-", column=column, encoding=encoding)
+            )
             columns = table.columns
-            if sys.stderr.isatty() and (output or not sys.stdout.isatty()) and source not in (None, "-"):
+            if (
+                _is_terminal(sys.stderr)
+                and (output or not _is_terminal(sys.stdout))
+                and source not in (None, "-")
+            ):
                 rows = _with_progress(table)
-        detector = Detector(**settings)
+        detector = _detector(settings)
         results = _classified(detector, rows, one_by_one=not texts and source in (None, "-"))
         if style in (None, "table", "html"):
             _write_text(_lines(results, style, detector), output, inputs, style)
         else:
-            writer = stack.enter_context(files.open_results(output, style, columns, protect=inputs))
+            writer = stack.enter_context(
+                files.open_results(output, style, columns, protect=inputs, guard=not no_formula_guard)
+            )
             for row, verdict in results:
                 writer.write(row, verdict.to_dict())
+
+
+def _is_terminal(stream: TextIO | None) -> bool:
+    return bool(stream and not stream.closed and stream.isatty())
+
+
+def _style_for(output: Path, style: str | None) -> str | None:
+    # Other suffixes, such as .txt or .log, get the table or whatever --format asks for.
+    if files.is_foreign(output) or (not style and output.suffix.lower() in _UNWRITTEN):
+        raise click.UsageError(
+            f"cannot write {output.suffix} files; use .csv, .tsv, .xlsx, .json, .jsonl, .html or .txt"
+        )
+    return style or ("html" if output.suffix.lower() in (".html", ".htm") else files.format_for(output))
+
+
+def _detector(settings: dict[str, Any]) -> Detector:
+    """For commands that only read the memory, where a new one is most likely a mistyped name."""
+    is_new = settings["memory"] and not os.path.exists(settings["memory"])
+    detector = Detector(**settings)
+    if is_new:
+        terminal.note(f"Warning: {settings['memory']} did not exist, so a new, empty memory was made.")
+    return detector
 
 
 def _with_progress(table: files.Table) -> Iterator[Row]:
@@ -108,7 +149,10 @@ def _write_text(lines: Iterator[str], output: Path | None, inputs: list[Any], st
         ):
             file.writelines(f"{click.unstyle(line)}\n" for line in lines)
     elif style == "html":
-        click.echo(next(lines).encode())
+        page = next(lines)
+        click.echo(
+            "\n".join(map(terminal.escaped, page.split("\n"))) if _is_terminal(sys.stdout) else page.encode()
+        )
     else:
         for line in lines:
             terminal.echo(line)
@@ -120,7 +164,7 @@ def _write_text(lines: Iterator[str], output: Path | None, inputs: list[Any], st
 @commands.detector
 def explain(text: str, style: str, **settings: Any) -> None:
     """Show a verdict with its route, cues and tags."""
-    verdict = Detector(**settings).explain(text)
+    verdict = _detector(settings).explain(text)
     if style == "table":
         terminal.echo("\n".join(terminal.explanation(text, verdict)))
     else:
@@ -134,7 +178,7 @@ def explain(text: str, style: str, **settings: Any) -> None:
 @commands.detector
 def compare(first: str, second: str, style: str, **settings: Any) -> None:
     """Say which of two texts is the more sarcastic."""
-    result = Detector(**settings).compare(first, second)
+    result = _detector(settings).compare(first, second)
     if style != "table":
         click.echo(json.dumps(result.to_dict()))
         return
@@ -159,6 +203,7 @@ def _check_correction(text: str | None, source: str | None, settings: dict[str, 
 @click.option("--sarcastic/--sincere", default=None, help="The text's true label.")
 @_source
 @commands.column
+@commands.encoding
 @commands.label_column
 @commands.detector
 def learn(
@@ -166,6 +211,7 @@ def learn(
     sarcastic: bool | None,
     source: str | None,
     column: str | None,
+    encoding: str | None,
     label_column: str | None,
     **settings: Any,
 ) -> None:
@@ -175,7 +221,7 @@ def learn(
         raise click.UsageError("a text takes --sarcastic or --sincere; a file has its own labels")
     corrections = [(text or "", bool(sarcastic))]
     if source:
-        corrections = files.read_labelled(source, column=column, label_column=label_column)
+        corrections = files.read_labelled(source, column=column, label_column=label_column, encoding=encoding)
     with Detector(**settings) as detector:
         detector.learn_many(corrections)
     click.echo(f"Learned {len(corrections):,}.", err=True)
@@ -185,18 +231,21 @@ def learn(
 @click.argument("text", required=False)
 @_source
 @commands.column
+@commands.encoding
 @commands.detector
-def forget(text: str | None, source: str | None, column: str | None, **settings: Any) -> None:
+def forget(
+    text: str | None, source: str | None, column: str | None, encoding: str | None, **settings: Any
+) -> None:
     """Erase a learned text, or every text in a file."""
     _check_correction(text, source, settings)
     if not settings["memory"].exists():
         raise click.ClickException(f"there is no memory file {terminal.escaped(str(settings['memory']))}")
-    texts = [text or ""]
-    if source:
-        with files.open_rows(source, column=column) as table:
-            texts = [row.text for row in table]
+    texts = files.read_texts(source, column=column, encoding=encoding) if source else [text or ""]
+    # A text may have been learned with the formula guard still on it.
+    guarded = [guard(each) for each in texts if source and guard(each) != each]
     with closing(Memory(settings["memory"])) as memory:
-        click.echo(f"Forgot {memory.forget(texts):,} of {len(texts):,}.", err=True)
+        erased = min(memory.forget(texts + guarded), len(texts))
+    click.echo(f"Forgot {erased:,} of {len(texts):,}.", err=True)
 
 
 @main.command()

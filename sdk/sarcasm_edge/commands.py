@@ -2,8 +2,11 @@
 
 import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,9 +30,16 @@ class Program(click.Group):
         super().__init__(*arguments, **settings)
         self._extra = extra
 
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        # On Windows, click would expand ~, $NAME, %NAME% and * in every argument, texts included.
+        return super().main(*arguments, **{"windows_expand_args": False, **settings})
+
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+            sys.stdout.reconfigure(
+                encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace"
+            )
+        _unwind_on_signals(ctx)
         try:
             result = super().invoke(ctx)
             if sys.stdout:
@@ -47,6 +57,24 @@ class Program(click.Group):
             raise click.ClickException(
                 f'this needs {error.name}; in the project\'s folder, run: pip install ".[{self._extra}]"'
             ) from error
+
+
+def _unwind_on_signals(ctx: click.Context) -> None:
+    """Being told to stop unwinds the command, so that it takes its unfinished files with it."""
+    if threading.current_thread() is not threading.main_thread():
+        return
+    for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+            ctx.call_on_close(partial(signal.signal, number, signal.SIG_DFL))
+
+
+def _encoding(ctx: click.Context, parameter: click.Parameter, name: str | None) -> str | None:
+    try:
+        io.TextIOWrapper(io.BytesIO(), "utf-8" if name is None else name)
+    except LookupError as error:
+        raise click.BadParameter(f"unknown encoding {name!r}; try utf-8, cp1252 or shift_jis") from error
+    return name
 
 
 def _device(ctx: click.Context, parameter: click.Parameter, name: str) -> str:
@@ -83,6 +111,9 @@ threshold = click.option(
 )
 reasoner = click.option("--reasoner", type=PATH, help="A reasoner's folder, for fusion or witnesses.")
 column = click.option("--column", metavar="NAME", help="The column that holds the text.")
+encoding = click.option(
+    "--encoding", metavar="NAME", callback=_encoding, help="The input's text encoding. [default: detected]"
+)
 label_column = click.option("--label-column", metavar="NAME", help="The column that holds the label.")
 data = click.option(
     "--data",

@@ -1,12 +1,13 @@
 """Read a user's polarity lexicon: CSV, VADER's format, or SenticNet's file."""
 
-import codecs
 import csv
 import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from sarcasm_edge.files.decoding import open_text, read_lines
+from sarcasm_edge.files.table import naming
 from sarcasm_runtime.errors import InputError
 from sarcasm_runtime.text.normalise import normalise
 
@@ -17,15 +18,8 @@ _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 def read_lexicon(path: Path) -> dict[str, float]:
     """Concepts and their polarities, scaled into [-1, 1]."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read the lexicon {path}: {error.strerror}") from error
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        lines = data.decode("utf-16" if wide else "utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        lines = data.decode("cp1252", errors="replace").splitlines()
+    with naming(f"the lexicon {path}"), path.open("rb") as file, open_text(file) as text:
+        lines = list(read_lines(text))
     is_sentic = any(_SENTIC_ENTRY.match(line) for line in lines)
     found = {normalise(name): value for name, value in (_sentic(lines) if is_sentic else _table(lines, path))}
     if not any(found.values()):

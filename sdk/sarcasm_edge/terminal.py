@@ -33,6 +33,10 @@ def echo(line: str) -> None:
     click.echo(line, color=bool(sys.stdout and sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
 
 
+def note(line: str) -> None:
+    click.echo(escaped(line), err=True)
+
+
 def table(rows: Sequence[Mapping[str, object]]) -> str:
     """Aligned columns, named by the rows' keys."""
     names = list(dict.fromkeys(name for each in rows for name in each))

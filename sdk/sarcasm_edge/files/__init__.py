@@ -1,8 +1,8 @@
 """Reading and writing users' files: text, CSV, TSV, JSON, JSON Lines and XLSX."""
 
 from sarcasm_edge.files.atomic import atomic_path
-from sarcasm_edge.files.formats import format_for
-from sarcasm_edge.files.labels import read_labelled
+from sarcasm_edge.files.formats import format_for, is_foreign
+from sarcasm_edge.files.labels import read_labelled, read_texts
 from sarcasm_edge.files.reader import open_rows
 from sarcasm_edge.files.results import ResultWriter, open_results
 from sarcasm_edge.files.table import Row, Table
@@ -13,7 +13,9 @@ __all__ = [
     "Table",
     "atomic_path",
     "format_for",
+    "is_foreign",
     "open_results",
     "open_rows",
     "read_labelled",
+    "read_texts",
 ]

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from enum import IntEnum
 from typing import Any
 
+from sarcasm_edge.files.table import as_text
 from sarcasm_runtime.errors import InputError
 
 # How many rows are looked at to find the header, the separator and the text column.
@@ -17,8 +19,31 @@ _TEXT_NAMES = frozenset(
     )
     for plural in ("", "s")
 )
-_WORD = re.compile(r"[^\W\d_]+")
+_FLAGS = frozenset("yes no y n true false t f n/a na none null nan -".split())
+# Thai, Chinese and Japanese put no spaces between their words.
+_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}|[^\W\d_]\S*")
+_DIGIT = re.compile(r"\d")
 _COPY = re.compile(r" \(\d+\)$")
+
+
+class Kind(IntEnum):
+    """What a value looks like, from the least to the most like a text."""
+
+    EMPTY = 0
+    FIGURE = 1  # a number, a date or an identifier
+    FLAG = 2
+    WORDS = 3
+    PROSE = 4
+
+
+def kind_of(value: Any) -> Kind:
+    if not (text := as_text(value)[:200]):
+        return Kind.EMPTY
+    if text.casefold() in _FLAGS:
+        return Kind.FLAG
+    if not isinstance(value, str) or (all(map(_DIGIT.search, text.split())) and text.isascii()):
+        return Kind.FIGURE
+    return Kind.PROSE if len(_WORD.findall(text)) >= 3 else Kind.WORDS
 
 
 def fold(name: str) -> str:
@@ -26,15 +51,14 @@ def fold(name: str) -> str:
     return " ".join(name.replace("_", " ").casefold().split())
 
 
-def names_text(name: Any, column: str | None) -> bool:
+def has_text_name(headings: Iterable[Any], column: str | None) -> bool:
     """Whether a heading is the one asked for or, failing that, a usual one for text."""
-    if not isinstance(name, str):
-        return False
-    return fold(name) in _TEXT_NAMES if column is None else fold(name) == fold(column)
+    wanted = _TEXT_NAMES if column is None else {fold(column)}
+    return any(isinstance(name, str) and fold(name) in wanted for name in headings)
 
 
-def listing(names: Iterable[str]) -> str:
-    shown = [repr(name[:60]) for name in names]
+def listing(names: Iterable[Any]) -> str:
+    shown = [repr(str(name or "")[:60]) for name in names]
     return ", ".join(shown[:30]) + (", ..." if len(shown) > 30 else "")
 
 
@@ -51,31 +75,25 @@ def find_column(columns: Sequence[str], name: str, flag: str) -> str:
 
 
 def text_column(columns: list[str], sample: list[dict[str, Any]], column: str | None) -> str:
-    """The column asked for, or the only one that the headings or the values point to."""
+    """The column asked for, or the only one that the headings and the values point to."""
     if column is not None:
         return find_column(columns, column, "--column")
-    words = {name: _word_counts(row.get(name) for row in sample) for name in columns}
+    kinds = {name: max((kind_of(row.get(name)) for row in sample), default=Kind.EMPTY) for name in columns}
     bare = {name: fold(_COPY.sub("", name)) for name in columns}
-    # A "review" column of star ratings is not the text.
-    usual = [n for n in columns if bare[n] in _TEXT_NAMES and max(words[n], default=1)]
-    named = [name for name in columns if bare[name] == "text"] or usual
-    candidates = named or [name for name in columns if max(words[name], default=0) >= 3]
-    if len(columns) == 1:
-        candidates = columns
+    # A "review" column of star ratings is not the text, nor is a "response" of yes and no.
+    possible = [name for name in columns if kinds[name] not in (Kind.FIGURE, Kind.FLAG)]
+    prose = [name for name in columns if kinds[name] == Kind.PROSE]
+    exact = [name for name in columns if bare[name] == "text" and (name in possible or not prose)]
+    named = [name for name in possible if bare[name] in _TEXT_NAMES]
+    if not (exact or possible):
+        raise InputError(
+            f"no column holds text: there are only numbers, codes or yes and no in {listing(columns)}. "
+            "Pass --column to read one of them all the same."
+        )
+    # Where a name points one way and the values another, both are offered.
+    candidates = exact or (named if set(named) & set(prose) else named + prose) or columns
     if len(candidates) != 1:
         raise InputError(
-            "cannot tell which column holds the text. "
-            f"Pass --column with one of: {listing(candidates or columns)}."
+            f"cannot tell which column holds the text. Pass --column with one of: {listing(candidates)}."
         )
-    (found,) = candidates
-    if not named and (found.count(" ") >= 3 or found.endswith((".", "!"))):
-        raise InputError(
-            f"seems to have no header: its first row holds {listing([found])}. Add a row of "
-            "column names, or pass that value to --column if it is a name."
-        )
-    return found
-
-
-def _word_counts(values: Iterable[Any]) -> list[int]:
-    texts = (value if isinstance(value, str) else "0" for value in values if value)
-    return [sum(bool(_WORD.search(part)) for part in text[:200].split()) for text in texts]
+    return candidates[0]

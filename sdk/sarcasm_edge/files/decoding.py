@@ -1,64 +1,68 @@
 """Bytes to lines of text."""
 
+import codecs
 import io
-import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from sarcasm_edge.files.limits import MAX_ROW, oversized
 from sarcasm_runtime.errors import InputError
 
-_SIGNATURES = {
-    b"PK\x03\x04": "a zip archive or an office document",
-    b"\xd0\xcf\x11\xe0": "an old (.xls, .doc) or password-protected office document",
-    b"\x1f\x8b": "a gzip archive",
-    b"%PDF-": "a PDF",
-    b"{\\rtf": "a rich text document",
-}
-_CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
-_STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
+SAMPLE_BYTES = 200_000
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
-class Text:
-    """A byte stream read as Unicode, where bytes that are not UTF-8 are Windows-1252.
+@contextmanager
+def open_text(source: io.BufferedReader, encoding: str | None = None) -> Iterator[io.TextIOWrapper]:
+    """`source` as text, in the given encoding or the one that chardet finds. It is left open."""
+    name = codecs.lookup(encoding or _detected(_sample(source))).name
+    text = io.TextIOWrapper(source, name, "surrogateescape", newline="")
+    try:
+        yield text
+    finally:
+        text.detach()
 
-    A file can be plain ASCII for its first million rows, and a pipe cannot be read twice, so the
-    choice between those two is made where the byte is met.
-    """
 
-    def __init__(self, source: io.BufferedReader) -> None:
-        head = source.peek(1024)[:1024]
-        encoding = json.detect_encoding(head)
-        # Almost any bytes decode as UTF-16, so only its byte-order mark vouches for them.
-        if encoding not in ("utf-16", "utf-32"):
-            _refuse_binary(head)
-        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-        self.stream = io.TextIOWrapper(source, encoding, errors, newline="")
+def _detected(sample: bytes) -> str:
+    import chardet
 
-    def read(self, size: int) -> str:
-        return _mend(self.stream.read(size))
+    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False)
+    kind = found["mime_type"] or "text/plain"
+    if not kind.startswith(("text/", "application/octet-stream")):
+        raise InputError(f"is not text, but {kind}. Save its contents as .xlsx, .csv or plain text.")
+    # chardet names no encoding for a log that is rich in escape codes, and a pipe may not stay ASCII.
+    return (found["encoding"] or "ascii").replace("ascii", "utf-8")
 
-    def readline(self, size: int) -> str:
-        return _mend(self.stream.readline(size))
 
-    def lines(self) -> Iterator[str]:
-        number = 0
-        while line := self.readline(MAX_ROW + 1):
-            number += 1
+def _sample(source: io.BufferedReader) -> bytes:
+    """What has arrived on a pipe, or a file from about its first byte that is not ASCII."""
+    if not source.seekable():
+        return source.peek()
+    start = source.tell()
+    first = block = source.read(SAMPLE_BYTES // 2)
+    while block and block.isascii():
+        block = source.read(SAMPLE_BYTES // 2)
+    sample = block + source.read(SAMPLE_BYTES) if block and b"\0" not in first else first
+    source.seek(start)
+    return sample
+
+
+def read_lines(text: io.TextIOWrapper, *, arrays: bool = False) -> Iterator[str]:
+    """Each line with its ending. With `arrays`, a line that opens a JSON array may be of any length."""
+    advice = (
+        f"is not {text.encoding} text. Pass --encoding (such as cp1252), or save it as UTF-8 text or .xlsx."
+    )
+    number = 1
+    try:
+        while line := text.readline(MAX_ROW + 1):
             if len(line) > MAX_ROW:
-                raise oversized(f"line {number}")
-            # Files joined with `cat` keep their byte-order marks.
-            yield line.removeprefix("\ufeff")
-
-
-def _mend(text: str) -> str:
-    return _STRAY_BYTE.sub(lambda stray: bytes([ord(stray[0]) & 0xFF]).decode("cp1252", "replace"), text)
-
-
-def _refuse_binary(head: bytes) -> None:
-    kind = next((kind for mark, kind in _SIGNATURES.items() if head.startswith(mark)), None)
-    # A few control characters are normal: terminal logs and fixed-width exports have them.
-    if kind or len(_CONTROLS.findall(head)) > 2 + len(head) / 25 or bytes(256) in head:
-        raise InputError(
-            f"is {kind or 'a binary file'}, not text. Save its contents as .xlsx, .csv or plain text."
-        )
+                if not (arrays and line.lstrip("\ufeff \t").startswith("[")):
+                    raise oversized(f"line {number}")
+                line += text.readline()
+            if not line.isascii() and _STRAY_BYTE.search(line):
+                raise InputError(f"line {number} {advice}")
+            yield line
+            number += 1
+    except UnicodeError:  # UTF-16 and UTF-32 fail a block at a time
+        raise InputError(f"line {number} or a later one {advice}") from None

@@ -1,20 +1,22 @@
-"""Reading a JSON array or JSON Lines, one record at a time."""
+"""Reading a JSON array or JSON Lines."""
 
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
-from sarcasm_edge.files.columns import SAMPLE_ROWS, names_text, text_column
+from sarcasm_edge.files.columns import SAMPLE_ROWS, fold, has_text_name, text_column
 from sarcasm_edge.files.limits import MAX_CELL, MAX_COLUMNS, MAX_ROW, oversized, too_wide
 from sarcasm_edge.files.table import Row, as_text
 from sarcasm_runtime.errors import InputError
 
 Record = tuple[int, dict[str, Any]]
 
-_CHUNK = 65_536
 _CONTENT = re.compile(r"[^\s\ufeff]")
+_ARRAY = re.compile(r'\[\s*([{"]|null|$)')
+_SEPARATOR = re.compile(r"\s*(,|(?=\]))")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -27,79 +29,59 @@ def _finite(literal: str) -> float | str:
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None, parse_float=_finite)
 
 
-class _Scanner:
-    """JSON values from a stream, holding little more than one of them in memory."""
-
-    def __init__(self, read: Callable[[int], str], start: str) -> None:
-        self._read = read
-        self._buffer = start
-        self._at = 0
-        self.line = 1
-
-    def peek(self) -> str:
-        """The next character that is not white space; empty at the end."""
-        while not (found := _CONTENT.search(self._buffer, self._at)):
-            # A final "\r" stays, in case its "\n" comes with the next chunk.
-            self._move(max(self._at, len(self._buffer) - 1))
-            if not self._fill():
-                return ""
-        self._move(found.start())
-        return found[0]
-
-    def take(self, mark: str) -> bool:
-        found = self.peek() == mark
-        self._at += found
-        return found
-
-    def value(self) -> Any:
-        self.peek()
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self._buffer, self._at)
-            except json.JSONDecodeError as error:
-                tail = self._buffer[error.pos :]
-                cut = error.msg.startswith("Unterminated") or len(tail) < 16
-                if not cut or _LINE_END.search(tail) or not self._fill():
-                    self._move(error.pos)
-                    raise self.invalid(error.msg.removesuffix(" at")) from None
-            except (ValueError, RecursionError):
-                raise self.invalid("a number is too long or the nesting too deep") from None
-            else:
-                self._move(end)
-                return value
-
-    def invalid(self, cause: str) -> InputError:
-        near = self._buffer[self._at : self._at + 30]
-        place = f"at {near!r}" if near else "at the end of the file"
-        return InputError(
-            f"line {self.line} is not valid JSON: {cause} {place}. Correct it or export it again."
-        )
-
-    def _move(self, end: int) -> None:
-        self.line += len(_LINE_END.findall(self._buffer, self._at, end))
-        self._at = end
-
-    def _fill(self) -> bool:
-        held = self._buffer[self._at :]
-        if len(held) > MAX_ROW:
-            raise oversized(f"the record at line {self.line}")
-        # Doubling keeps the repeated attempts to parse a long record linear.
-        if more := self._read(max(_CHUNK, min(len(held), MAX_ROW + 1 - len(held)))):
-            self._buffer, self._at = held + more, 0
-        return bool(more)
+def read_records(lines: Iterable[str], *, live: bool) -> Iterator[Record]:
+    """Each record with its first line. A line that is JSON by itself is not read past."""
+    numbered = enumerate(lines, 1)
+    for number, line in numbered:
+        start, taken = line.lstrip("\ufeff").strip(), [line]
+        if is_array := _ARRAY.match(start):
+            whole = live and start.endswith("]")
+        else:
+            # Indented JSON opens with a lone brace. Any other broken line of a stream is final.
+            whole = live and start != "{"
+            with suppress(InputError):
+                yield from list(_decode(line, number))
+                continue
+        for _, more in () if whole else numbered:
+            taken.append(more)
+            if live and more.rstrip() == ("]" if is_array else "}"):
+                break
+        yield from _decode("".join(taken), number)
 
 
-def read_records(read: Callable[[int], str], start: str = "") -> Iterator[Record]:
-    """Each record with its first line. `start` is text already taken from the stream."""
-    scanner = _Scanner(read, start)
-    while scanner.peek():
-        if not scanner.take("["):
-            yield _record(scanner)
-            continue
-        while not scanner.take("]"):
-            yield _record(scanner)
-            if not scanner.take(",") and scanner.peek() != "]":
-                raise scanner.invalid("Expecting ',' or ']'")
+def _decode(text: str, line: int) -> Iterator[Record]:
+    """The values in `text`, or the items of its arrays, so that only one is in memory at a time."""
+    counted = at = 0
+    in_array = False
+    try:
+        while found := _CONTENT.search(text, at):
+            line += len(_LINE_END.findall(text, counted, found.start()))
+            counted = found.start()
+            if found[0] == ("]" if in_array else "["):
+                in_array, at = not in_array, found.end()
+                continue
+            value, at = _DECODER.raw_decode(text, counted)
+            if at - counted > MAX_ROW:
+                raise oversized(f"the record at line {line}")
+            if in_array:
+                if not (separator := _SEPARATOR.match(text, at)):
+                    raise json.JSONDecodeError("Expecting ',' or ']'", text, at)
+                at = separator.end()
+            yield _record(line, value)
+        if in_array:
+            raise json.JSONDecodeError("Expecting ']'", text, at)
+    except json.JSONDecodeError as error:
+        near = text[error.pos : error.pos + 30].strip()
+        last = line + len(_LINE_END.findall(text, counted, error.pos))
+        place = f"at {near!r}" + f" in line {last}" * (last > line) if near else "at its end"
+        cause = f"{error.msg.removesuffix(' at')} {place}"
+    except InputError:
+        raise
+    except (ValueError, RecursionError):
+        cause = "a number is too long or the nesting too deep"
+    else:
+        return
+    raise InputError(f"line {line} is not valid JSON: {cause}. Correct it or export it again.")
 
 
 def survey(records: Iterable[Record], column: str | None) -> tuple[list[str], str]:
@@ -121,7 +103,7 @@ def survey(records: Iterable[Record], column: str | None) -> tuple[list[str], st
 
 def json_rows(records: Iterable[Record], chosen: str) -> Iterator[Row]:
     for line, record in records:
-        key = chosen if chosen in record else next((k for k in record if names_text(k, chosen)), "")
+        key = chosen if chosen in record else next((k for k in record if fold(k) == fold(chosen)), "")
         value = record.get(key)
         if isinstance(value, dict | list):
             raise InputError(
@@ -131,10 +113,7 @@ def json_rows(records: Iterable[Record], chosen: str) -> Iterator[Row]:
         yield Row(as_text(value), record, line)
 
 
-def _record(scanner: _Scanner) -> Record:
-    scanner.peek()
-    line = scanner.line
-    record = scanner.value()
+def _record(line: int, record: Any) -> Record:
     if record is None or isinstance(record, str):
         record = {"text": record}
     if not isinstance(record, dict):
@@ -148,7 +127,7 @@ def _record(scanner: _Scanner) -> Record:
 
 
 def _refuse_wrapper(record: dict[str, Any], column: str | None) -> None:
-    if any(names_text(key, column) and isinstance(value, str) for key, value in record.items()):
+    if has_text_name((key for key, value in record.items() if isinstance(value, str)), column):
         return
     for key, value in record.items():
         if isinstance(value, list) and value and (len(record) == 1 or isinstance(value[0], dict)):

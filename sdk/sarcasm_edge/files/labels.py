@@ -1,9 +1,12 @@
 """Reading texts with their labels."""
 
+from collections.abc import Iterator
+
+from sarcasm_edge import terminal
 from sarcasm_edge.files.columns import find_column, fold, listing
 from sarcasm_edge.files.formats import StrPath
 from sarcasm_edge.files.reader import open_rows
-from sarcasm_edge.files.table import as_text, naming
+from sarcasm_edge.files.table import Row, Table, as_text, naming
 from sarcasm_runtime.errors import InputError
 
 _LABELS = {
@@ -14,17 +17,20 @@ _LABEL_NAMES = ("labels", "sarcastic", "is sarcastic", "sarcasm", "is sarcasm", 
 
 
 def read_labelled(
-    source: StrPath, *, column: str | None = None, label_column: str | None = None
+    source: StrPath,
+    *,
+    column: str | None = None,
+    label_column: str | None = None,
+    encoding: str | None = None,
 ) -> list[tuple[str, bool]]:
-    """Each text and whether it is sarcastic. Rows with no text are left out."""
+    """Each text and whether it is sarcastic. Rows with no text or labelled unsure are left out."""
     examples = []
-    with open_rows(source, column=column) as table:
+    with open_rows(source, column=column, encoding=encoding, guarded=True) as table:
         with naming(table.name):
             chosen = _label_column(table.columns, label_column)
-        for row in table:
+        for row, value in _decided(table, chosen):
             if not row.text:
                 continue
-            value = as_text((row.cells or {}).get(chosen))
             if value.casefold() not in _LABELS:
                 found = f"the unknown label {listing([value])}" if value else "no label"
                 raise InputError(
@@ -33,6 +39,25 @@ def read_labelled(
                 )
             examples.append((row.text, _LABELS[value.casefold()]))
     return examples
+
+
+def read_texts(source: StrPath, *, column: str | None = None, encoding: str | None = None) -> list[str]:
+    """The texts that `read_labelled` would give, from a file that need not have labels."""
+    with open_rows(source, column=column, encoding=encoding, guarded=True) as table:
+        chosen = next((name for name in table.columns if fold(name) == "label"), "")
+        return [row.text for row, _ in _decided(table, chosen)]
+
+
+def _decided(table: Table, label_column: str) -> Iterator[tuple[Row, str]]:
+    unsure = 0
+    for row in table:
+        value = as_text((row.cells or {}).get(label_column))
+        if value.casefold() == "unsure":
+            unsure += 1
+        else:
+            yield row, value
+    if unsure:
+        terminal.note(f"Skipped {unsure:,} {'row' if unsure == 1 else 'rows'} labelled unsure.")
 
 
 def _label_column(columns: list[str], name: str | None) -> str:

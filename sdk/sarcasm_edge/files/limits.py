@@ -1,4 +1,4 @@
-"""Size limits, which keep memory flat whatever a file holds."""
+"""Size limits, past which an input is refused."""
 
 from sarcasm_runtime.errors import InputError
 
@@ -9,6 +9,10 @@ MAX_ROW = 16_000_000
 MAX_COLUMNS = 16_384
 MAX_SHEET_ROWS = 1_048_576
 MAX_SHEET_CELL = 32_767
+# Real worksheets shrink 5 to 50 times; deflate can reach about 1,000.
+MAX_RATIO = 200
+RATIO_APPLIES_FROM = 20_000_000
+MAX_UNPACKED = 4_000_000_000
 
 
 def oversized(place: str) -> InputError:

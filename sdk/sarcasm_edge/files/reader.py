@@ -7,37 +7,41 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
-from typing import Any
 
-from sarcasm_edge.files.decoding import Text
+from sarcasm_edge import terminal
+from sarcasm_edge.files.decoding import SAMPLE_BYTES, open_text, read_lines
 from sarcasm_edge.files.delimited import read_delimited
-from sarcasm_edge.files.formats import StrPath, format_for
+from sarcasm_edge.files.formats import StrPath, format_for, is_foreign
 from sarcasm_edge.files.json_records import json_rows, read_records, survey
-from sarcasm_edge.files.limits import MAX_CELL, MAX_ROW, oversized
+from sarcasm_edge.files.limits import MAX_CELL, oversized
 from sarcasm_edge.files.table import Row, Table, naming
 from sarcasm_runtime.errors import InputError
 
-_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".xlsm", ".ods", ".numbers")
-
 
 @contextmanager
-def open_rows(source: StrPath, *, column: str | None = None) -> Iterator[Table]:
-    """Open a file, or standard input for "-", as rows whose text comes from `column`.
+def open_rows(
+    source: StrPath, *, column: str | None = None, encoding: str | None = None, guarded: bool = False
+) -> Iterator[Table]:
+    """Open a file, or standard input for "-", and say on standard error how it is being read.
 
     The suffix gives the format. Without a known one the input is one text a line or, if `column`
-    is given, CSV or JSON Lines.
+    is given, CSV or JSON Lines. `guarded` undoes the formula guard in any CSV or TSV file, and
+    not only in one that still has the verdict's columns.
     """
     path = os.fspath(source)
     name = "standard input" if path == "-" else path
     with ExitStack() as stack:
         with naming(name):
-            table = _open(path, name, column, stack)
+            table = _open(path, column, encoding, guarded, stack)
+        table.name = name
+        if table.choices:
+            terminal.note(f"Reading {name}: {', '.join(table.choices)}.")
         yield table
 
 
-def _open(path: str, name: str, column: str | None, stack: ExitStack) -> Table:
-    if path.lower().endswith(_OTHER_SPREADSHEETS):
-        raise InputError("is a kind of spreadsheet that cannot be read. Save it as .xlsx or .csv.")
+def _open(path: str, column: str | None, encoding: str | None, guarded: bool, stack: ExitStack) -> Table:
+    if is_foreign(path):
+        raise InputError("is a kind of file that cannot be read. Save it as .xlsx or .csv, or as plain text.")
     format = format_for(path)
     if path == "-":
         binary, size = _standard_input(stack), None
@@ -51,51 +55,45 @@ def _open(path: str, name: str, column: str | None, stack: ExitStack) -> Table:
     if format == "xlsx":
         from sarcasm_edge.files.xlsx_reader import read_xlsx
 
-        return Table(name, *read_xlsx(binary, column, stack))
-
-    def progress() -> float | None:
-        if size is None:
-            return None
-        return 1.0 if binary.closed or not size else min(binary.tell() / size, 1.0)
-
-    text = Text(binary)
-    stack.enter_context(text.stream)
-    return Table(name, *_read_text(text, format, column, live=size is None), progress)
+        table = read_xlsx(binary, column, stack)
+    else:
+        text = stack.enter_context(open_text(binary, encoding))
+        table = _read_text(text, format, column, stack, size is None, guarded)
+        if not (encoding or text.encoding.startswith("utf")):
+            table.choices.append(f"encoding {text.encoding} (a guess; see --encoding)")
+    if size:
+        table.progress = lambda: 1.0 if binary.closed else min(binary.tell() / size, 1.0)
+    return table
 
 
 def _read_text(
-    text: Text, format: str | None, column: str | None, *, live: bool
-) -> tuple[list[str], Iterator[Row]]:
+    text: io.TextIOWrapper, format: str | None, column: str | None, stack: ExitStack, live: bool, guard: bool
+) -> Table:
     if format is None and column is None:
-        return [], _plain_rows(text.lines(), live)
-    lines = text.lines()
-    start = ""
+        return Table([], _plain_rows(read_lines(text), live))
+    lines = read_lines(text, arrays=format not in ("csv", "tsv"))
     if format is None:
-        blank = 0
-        while (start := text.readline(MAX_ROW + 1)).isspace():
-            blank += 1
-        if not start:
-            return [], iter(())
-        if not start.lstrip().startswith(("{", "[")):
-            format, lines = "csv", chain("\n" * blank, [start], lines)
-        start = "\n" * blank + start
+        blank, start = next(((n, line) for n, line in enumerate(lines) if line.strip()), (0, ""))
+        is_json = not start or start.lstrip("\ufeff \t").startswith(("{", "["))
+        format, lines = "json" if is_json else "csv", chain("\n" * blank, [start], lines)
     if format in ("csv", "tsv"):
-        return read_delimited(lines, "\t" if format == "tsv" else ",", column, live=live)
-    if live:
-        records = read_records(text.readline, start)
-        first = list(islice(records, 1))
-        columns, chosen = survey(first, column)
-        return columns, json_rows(chain(first, records), chosen)
+        default = "\t" if format == "tsv" else ","
+        return read_delimited(lines, default, column, stack, live=live, guarded=guard)
+    records = read_records(lines, live=live)
+    first = list(islice(records, 1))
     # Records need not share their keys, and a table's header must know them all: two passes.
-    columns, chosen = survey(read_records(text.read, start), column)
-    text.stream.seek(0)
-    return columns, json_rows(read_records(text.read), chosen)
+    columns, chosen = survey(first if live else chain(first, records), column)
+    if not live:
+        text.seek(0)
+        first, records = [], read_records(read_lines(text, arrays=True), live=False)
+    return Table(columns, json_rows(chain(first, records), chosen), [f"key {chosen!r}"] if columns else [])
 
 
 def _plain_rows(lines: Iterable[str], live: bool) -> Iterator[Row]:
     last = 0
     for number, line in enumerate(lines, 1):
-        text = line.strip()
+        # Files joined with `cat` keep their byte-order marks.
+        text = line.removeprefix("\ufeff").strip()
         if len(text) > MAX_CELL:
             raise oversized(f"line {number}")
         # Blank lines at the end of a file are not texts, but a pipe expects an answer to each.
@@ -105,23 +103,10 @@ def _plain_rows(lines: Iterable[str], live: bool) -> Iterator[Row]:
             last = number
 
 
-class _Borrowed(io.RawIOBase):
-    """A stream that is not ours to close."""
-
-    def __init__(self, stream: io.BufferedIOBase) -> None:
-        self._stream = stream
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._stream.read1(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-
 def _standard_input(stack: ExitStack) -> io.BufferedReader:
     stream = getattr(sys.stdin, "buffer", None)
-    if stream is None:
-        raise InputError("is not available. Pass a file to --input.")
-    return stack.enter_context(io.BufferedReader(_Borrowed(stream)))
+    if stream is None or stream.closed:
+        raise InputError("is closed. Give a text, or pass a file to --input.")
+    reader = io.BufferedReader(getattr(stream, "raw", stream), SAMPLE_BYTES)
+    stack.callback(reader.detach)  # it is not ours to close
+    return reader

@@ -8,17 +8,18 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any, Protocol
 
+from sarcasm_edge import terminal
+from sarcasm_edge.files import formulas
 from sarcasm_edge.files.atomic import atomic_path
 from sarcasm_edge.files.columns import fold
 from sarcasm_edge.files.formats import FORMATS, StrPath
-from sarcasm_edge.files.table import Row, as_text
+from sarcasm_edge.files.table import VERDICT_COLUMNS, Row, as_text
 from sarcasm_runtime.errors import InputError
 
-_VERDICT_COLUMNS = ("label", "score", "stage", "reason")
-_FORMULA = re.compile(r"\s*[=+\-@]")
-_NUMBER = re.compile(r"\s*[+-][\d.,\s]*([eE][+-]?\d+)?%?")
-# Legal in a JSON string, but str.splitlines and its like would break the line there.
-_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
+# Legal in a JSON string, but str.splitlines and its like would break the line there, or a terminal obey it.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# A spreadsheet that expects another separator starts a new cell there, unless it is quoted.
+_INNER_FORMULA = re.compile(r"[,;\t]\s*[=+\-@]")
 _ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
@@ -29,11 +30,17 @@ class ResultWriter(Protocol):
 
 @contextmanager
 def open_results(
-    target: StrPath | None, format: str, columns: list[str], *, protect: Iterable[StrPath] = ()
+    target: StrPath | None,
+    format: str,
+    columns: list[str],
+    *,
+    protect: Iterable[StrPath] = (),
+    guard: bool = True,
 ) -> Iterator[ResultWriter]:
     """Write results to `target`, which appears only on success, or to standard output for None.
 
     `columns` are the input's own, and `protect` lists the files that must not be overwritten.
+    `guard` keeps a CSV or TSV cell from running as a formula.
     """
     name = "standard output" if target is None else str(target)
     if format not in FORMATS:
@@ -52,8 +59,7 @@ def open_results(
             if path is not None:
                 # Without the mark, Excel reads UTF-8 as the local code page.
                 output.write("\ufeff")
-            table = csv.writer(output, delimiter="\t" if format == "tsv" else ",", lineterminator="\r\n")
-            yield _TableWriter(lambda values: table.writerow(map(_inert, values)), columns, name)
+            yield _TableWriter(_delimited(output, "\t" if format == "tsv" else ",", guard), columns, name)
         else:
             writer = _JsonWriter(output, array=format == "json")
             yield writer
@@ -72,6 +78,7 @@ class _Output:
             sys.stdout.flush()
         self._binary = file or getattr(sys.stdout, "buffer", None)
         self.flush = (self._binary or sys.stdout).flush
+        self.is_terminal = (file or sys.stdout).isatty()
 
     def write(self, text: str) -> None:
         # A lone surrogate becomes \udXXX, which in JSON is that very character's escape.
@@ -80,6 +87,20 @@ class _Output:
             sys.stdout.write(data.decode())
         else:
             self._binary.write(data)
+
+
+def _delimited(output: _Output, separator: str, guard: bool) -> Callable[[list[Any]], None]:
+    plain = csv.writer(output, delimiter=separator)
+    quoted = csv.writer(output, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
+
+    def append(values: list[Any]) -> None:
+        if guard:
+            values = list(map(formulas.guard, values))
+        if output.is_terminal:
+            values = [terminal.escaped(value) if isinstance(value, str) else value for value in values]
+        (quoted if any(map(_INNER_FORMULA.search, map(str, values))) else plain).writerow(values)
+
+    return append
 
 
 class _JsonWriter:
@@ -92,7 +113,7 @@ class _JsonWriter:
         record = {**verdict, "text": row.text}
         if row.cells is not None:
             record["row"] = row.cells
-        line = _LINE_BREAK.sub(lambda mark: f"\\u{ord(mark[0]):04x}", _ENCODER.encode(record))
+        line = _UNSAFE.sub(lambda mark: f"\\u{ord(mark[0]):04x}", _ENCODER.encode(record))
         if self._array:
             self._output.write((",\n" if self._started else "[\n") + line)
             self._started = True
@@ -113,7 +134,7 @@ class _TableWriter:
         self._name = name
         taken = {fold(column) for column in self._columns}
         header = list(self._columns)
-        for column in _VERDICT_COLUMNS:
+        for column in VERDICT_COLUMNS:
             while fold(column) in taken:
                 column = f"sarcasm_{column}"
             header.append(column)
@@ -127,12 +148,5 @@ class _TableWriter:
                     f"{self._name}: row {row.number} of the input has a value in {key!r}, which "
                     "its first rows lack. Name that column there, or use --format jsonl."
                 )
-        values = [*map(cells.get, self._columns), *map(verdict.get, _VERDICT_COLUMNS)]
+        values = [*map(cells.get, self._columns), *map(verdict.get, VERDICT_COLUMNS)]
         self._append([_ENCODER.encode(v) if isinstance(v, dict | list) else v for v in values])
-
-
-def _inert(value: Any) -> Any:
-    """Keep a spreadsheet from running a cell as a formula."""
-    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
-        return f"'{value}"
-    return value

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sarcasm_runtime.errors import InputError
+
+Record = tuple[int, list[Any]]  # a row of a CSV file or a worksheet, with its number
+VERDICT_COLUMNS = ("label", "score", "stage", "reason")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,34 +20,25 @@ class Row:
     number: int
 
 
+@dataclass
 class Table:
-    """Rows that are read as they are asked for, once. `columns` is empty for plain text."""
+    """Rows that are read as they are asked for, once."""
 
-    def __init__(
-        self,
-        name: str,
-        columns: list[str],
-        rows: Iterator[Row],
-        progress: Callable[[], float | None],
-    ) -> None:
-        self.name = name
-        self.columns = columns
-        self._rows = rows
-        self._progress = progress
+    columns: list[str]  # empty for plain text
+    rows: Iterator[Row]
+    choices: list[str] = field(default_factory=list)  # how the input was read, for the user
+    name: str = ""
+    progress: Callable[[], float | None] = lambda: None  # the share read, where the size is known
 
     def __iter__(self) -> Iterator[Row]:
         return self
 
     def __next__(self) -> Row:
         try:
-            return next(self._rows)
+            return next(self.rows)
         except (InputError, OSError):
             with naming(self.name):
                 raise
-
-    def progress(self) -> float | None:
-        """The share read so far, from 0 to 1; None for a pipe, whose size is unknown."""
-        return self._progress()
 
 
 @contextmanager
@@ -62,3 +56,7 @@ def naming(name: str) -> Iterator[None]:
 
 def as_text(value: Any) -> str:
     return "" if value is None else str(value).strip()
+
+
+def filled(values: list[Any]) -> int:
+    return sum(bool(as_text(value)) for value in values)

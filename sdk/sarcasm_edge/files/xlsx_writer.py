@@ -13,8 +13,9 @@ from openpyxl.cell import WriteOnlyCell
 from sarcasm_edge.files.limits import MAX_COLUMNS, MAX_SHEET_CELL, MAX_SHEET_ROWS
 from sarcasm_runtime.errors import InputError
 
-# What XML cannot hold, and text that would be taken for the escape used in its place.
-_UNSAFE = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+# What XML cannot hold (it reads a carriage return as a line feed),
+# and text that would be taken for the escape used in its place.
+_UNSAFE = re.compile(r"[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
 @contextmanager
@@ -36,15 +37,14 @@ def open_sheet(path: Path, name: str) -> Iterator[Callable[[list[Any]], None]]:
             value = str(value)
         if not isinstance(value, str) or not value:
             return None if value == "" else value
-        value = _UNSAFE.sub(lambda unsafe: f"_x{ord(unsafe[0]):04X}_", value)
-        if len(value) > MAX_SHEET_CELL:
-            raise over(number, f"{MAX_SHEET_CELL:,} characters in a cell")
-        if not value.startswith(("=", "+", "-", "@", "#")):
-            return value
-        # Neither a formula nor an error such as #N/A, even after someone edits the cell.
-        text = WriteOnlyCell(sheet, value)
-        text.data_type = "s"
-        text.quotePrefix = True
+        if len(value.encode("utf-16-le", "surrogatepass")) > 2 * MAX_SHEET_CELL:
+            raise over(number, f"{MAX_SHEET_CELL:,} characters in a cell, where an emoji counts as two")
+        text = WriteOnlyCell(sheet, "")
+        # openpyxl's setter would find formulas, and cut a text that its escapes have made too long.
+        text._value = _UNSAFE.sub(lambda unsafe: f"_x{ord(unsafe[0]):04X}_", value)  # noqa: SLF001
+        if value.startswith(("=", "+", "-", "@", "#")):
+            # Neither a formula nor an error such as #N/A, even after someone edits the cell.
+            text.quotePrefix = True
         return text
 
     def append(values: list[Any]) -> None:

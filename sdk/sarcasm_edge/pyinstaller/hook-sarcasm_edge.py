@@ -1,6 +1,9 @@
 """Freeze the shipped bundle with the app, and leave out what inference never imports."""
 
-from PyInstaller.utils.hooks import collect_data_files
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
 datas = collect_data_files("sarcasm_edge", includes=["bundle/*"])
+# A lexicon is read with chardet, whose compiled modules hide their imports.
+datas += collect_data_files("chardet")
+hiddenimports = collect_submodules("chardet")
 excludedimports = ["torch", "transformers", "huggingface_hub"]
