@@ -1,13 +1,15 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from sklearn import metrics
 
 from conftest import FIXTURES
-from sarcasm_bench import statistics
+from sarcasm_bench import generation, latency, statistics
 from sarcasm_bench.cli import main
 
+CPU = "CPUExecutionProvider"
 SMALL = ["--bundle", FIXTURES / "bundle-v1"]
 
 
@@ -43,13 +45,35 @@ def test_intervals_and_tests_have_their_textbook_values():
     assert statistics.wilson(33, 42) == "0.786 [0.641, 0.883]"
 
 
+def test_rounds_of_known_times_give_known_figures():
+    rows = [
+        (ms, 0.9 if ms > 90 else 0.1, ms > 90, "neural" if ms > 75 else "symbolic") for ms in range(1, 101)
+    ]
+    rounds = [
+        {"workloads": {"hard": {"rows": half, "batch_seconds": 2}}, "provider": CPU, "cold": 1, "peak_mb": 9}
+        for half in (rows[:50], rows[50:])
+    ]
+    hard = latency._summary(rounds, {"hard": [0] * 100}, True)["workloads"]["hard"]
+    names = "mean_ms", "p50_ms", "p95_ms", "p99_ms", "texts_per_second", "false_alarms"
+    assert [hard[name] for name in names] == pytest.approx([50.5, 50.5, 95.05, 99.01, 25, 0.1])
+    assert (hard["stages"]["neural"]["share"], hard["stages"]["neural"]["mean_ms"]) == (0.25, 88)
+
+
+def test_the_generation_rate_leaves_out_the_prompt(monkeypatch):
+    read = []  # the clock moves a quarter of a second for each token read
+    monkeypatch.setattr(generation, "time", SimpleNamespace(perf_counter=lambda: len(read) / 4))
+    found = generation._rate(lambda ids: read.extend(ids) or 7, [1] * 12)
+    assert found == {"first token, s": 3, "tokens per second": 4}
+
+
 def test_latency_reports_stages_and_compares_runs(run, tmp_path):
     quick = ["latency", *SMALL, "--texts", 30, "--rounds", 1]
     report = json.loads(run(main, *quick, "--format", "json", "--output", tmp_path / "run.json").stdout)
     assert list(report["contenders"]) == ["cascade", "neural", "symbolic"]
     hard = report["contenders"]["cascade"]["workloads"]["hard"]
-    assert hard["p50_ms"] <= hard["p95_ms"] <= hard["p99_ms"]
-    assert sum(stage["share"] for stage in hard["stages"].values()) == pytest.approx(1)
+    assert hard["texts"] == 30
+    assert list(report["contenders"]["neural"]["workloads"]["hard"]["stages"]) == ["neural, layer 2"]
+    assert [each["provider"] for each in report["contenders"].values()] == [CPU, CPU, "none"]
     again = run(
         main, *quick, "--strategy", "symbolic", "--compare", tmp_path / "run.json", "--soak", 20
     ).stdout

@@ -43,6 +43,9 @@ def test_harm_to_any_file_is_named(small_copy, harm):
         (lambda m: m.update(format_version=99), "upgrade sarcasm-edge"),
         (lambda m: m.update(normaliser_version=99), "upgrade sarcasm-edge"),
         (lambda m: m.update(threshold="high"), "damaged"),
+        (lambda m: m.update(window=0), "window"),
+        (lambda m: m["parts"]["encoder"].update(depths=[1, "two"]), "'depths' cannot be"),
+        (lambda m: m["parts"]["tagger"].pop("labels"), "'labels'"),
         (lambda m: m.pop("scales"), "lacks 'scales'"),
         (lambda m: m["checksums"].update({"../outside": "0"}), "outside"),
         (lambda m: m["checksums"].pop("neighbours-sincere.hnsw"), "not a checksummed file"),
@@ -52,6 +55,29 @@ def test_a_bad_manifest_is_named(small_copy, change, cause):
     edit_manifest(small_copy, change)
     with pytest.raises(BundleError, match=rf"manifest\.json.*{cause}"):
         Detector(bundle=small_copy)
+
+
+def test_window_k_and_reach_come_from_the_manifest(small_copy):
+    def change(manifest):
+        manifest.update(window=30, reach=2.5)
+        manifest["parts"]["neighbours"]["k"] = 1
+
+    before = Detector(bundle=small_copy, strategy="neural")._engine
+    edit_manifest(small_copy, change)
+    after = Detector(bundle=small_copy, strategy="neural")._engine
+    found = [(e.calibration.window, e.parts.neighbours.k, e.calibration.reach) for e in (before, after)]
+    assert found == [(240, 5, 4.0), (30, 1, 2.5)]
+    sentences = ["The lift is broken.", "Nobody has called me."]
+    assert [passage.text for passage in after.scorer.split(" ".join(sentences))] == sentences
+    five, one = (e.classify(sentences[:1])[0].signals[-1].details["sincere"] for e in (before, after))
+    assert one > five
+
+
+def test_a_part_keeps_the_keys_that_the_runtime_does_not_read():
+    for folder in (FIXTURES / "bundle-v1", FIXTURES / "reasoner-v1"):
+        stored = json.loads((folder / "manifest.json").read_text())["parts"]
+        for name, part in open_bundle(folder).parts.items():
+            assert part.to_dict() == stored[name] | ({"k": 5} if name == "neighbours" else {})
 
 
 def test_a_missing_part_names_the_command_that_adds_it(small_copy):

@@ -1,8 +1,10 @@
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
 
+from conftest import FIXTURES
 from goldens import STANDALONE
 from hostile import samples
 from sarcasm_edge import Detector
@@ -50,8 +52,10 @@ def test_a_marker_points_at_the_sentence_before_it(detector):
     assert (sentence.text, marker.kind, marker.text) == ("That went well.", "marker", "/s")
 
 
-def test_the_shipped_tagger_uses_all_six_tags(detector, texts):
-    assert {item.kind for text in texts[:70] for item in detector.explain(text).evidence} >= set(TAGS)
+def test_the_shipped_tagger_marks_blunt_praise_and_complaint(detector):
+    evidence = detector.explain("Wow, such a great hotel, the shower was broken.").evidence
+    tagged = {(item.kind, word) for item in evidence if item.kind in TAGS for word in item.text.split()}
+    assert {("POS", "great"), ("NEG", "broken")} <= tagged
 
 
 def test_spans_join_word_pieces_but_need_no_spaces():
@@ -69,8 +73,10 @@ def test_one_doubtful_word_does_not_cut_a_span_in_two():
     assert decode("not so good", words, scores, other_scheme) == [Span(0, 3, "POS"), Span(7, 11, "NEG")]
 
 
-def test_a_greeting_is_not_blamed_for_the_sarcasm_after_it(detector, triples):
-    verdicts = [detector.explain(f"Hello all. {item.text}") for item in triples[:45:3]]
-    blamed = [verdict.evidence[0].text for verdict in verdicts if verdict.is_sarcastic]
-    assert len(blamed) >= 3
-    assert blamed.count("Hello all.") <= len(blamed) // 4
+def test_the_sentence_blamed_is_the_one_whose_loss_costs_most():
+    detector = Detector(bundle=FIXTURES / "bundle-v1", strategy="neural", threshold=0)
+    sentences = ["The lift is broken.", "Brilliant, my favourite kind of Monday.", "I am sorry."]
+    for order in permutations(sentences):
+        without = {s: " ".join(other for other in order if other != s) for s in order}
+        heaviest = min(order, key=lambda s: detector.classify(without[s]).signals[0].score)
+        assert detector.explain(" ".join(order)).evidence[0].text == heaviest

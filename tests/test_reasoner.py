@@ -306,4 +306,5 @@ def test_reproduce_fusion_resumes(exported, stand_ins, tmp_path):
 def test_latency_times_generation_beside_transformers(exported, parrot, run):
     options = ["--reasoner", exported, "--peer-decoder", parrot, "--texts", 3, "--rounds", 1]
     report = json.loads(run(bench, "latency", "--strategy", "fusion", *options, "--format", "json").stdout)
-    assert [row["tokens per second"] > 0 for row in report["generation"]] == [True, True]
+    figures = ["first token, s", "tokens per second", "peak MB"]
+    assert [list(row)[-3:] for row in report["generation"]] == [figures, figures]

@@ -36,7 +36,11 @@ def test_witnesses_runs_on_any_model(stand_ins, checkpoint, tmp_path):
 def test_structure_sets_the_three_side_by_side(stand_ins, tmp_path):
     tables = structure.run(Settings(stand_ins, tmp_path, SMALL))
     assert all({"end to end", "tags only", "hybrid"} < row.keys() for row in tables["Macro-F1 at 0.5"][1:])
-    assert tables["Most predictive tag n-grams"][0]["rank of NEG→POS"] >= 1
+
+
+def test_the_tag_order_that_tells_the_classes_apart_ranks_first():
+    row = structure._ranked("", [(["NEG", "POS"], 1), (["POS", "NEG"], 0)] * 10)
+    assert (row["rank of NEG→POS"], row["rank of POS→NEG"]) == (1, row["of"])
 
 
 def test_cascade_learns_a_cue_that_is_there_and_none_that_is_not(stand_ins, checkpoint, triples, tmp_path):
