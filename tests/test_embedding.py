@@ -103,6 +103,30 @@ def test_a_forked_child_classifies_learns_and_exits(tmp_path):
     assert python(code, tmp_path / "memory.db").stdout == "memory\n"
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork on this platform")
+def test_a_fork_waits_for_another_threads_write(tmp_path):
+    code = """
+        import os, sys, threading, time
+        from sarcasm_edge import Detector
+        from sarcasm_runtime.memory import store
+        store._BUSY_SECONDS = 1
+        detector = Detector(strategy="symbolic", memory=sys.argv[1])
+        writing = threading.Event()
+        def write():
+            with detector._engine.memory._store.writing():
+                writing.set()
+                time.sleep(0.3)
+        threading.Thread(target=write).start()
+        writing.wait()
+        if not os.fork():
+            detector.learn("from the child")
+            os._exit(0)
+        assert os.wait()[1] == 0
+        print(detector.classify("from the child").stage)
+    """
+    assert python(code, tmp_path / "memory.db").stdout == "memory\n"
+
+
 def test_a_read_only_bundle_under_a_non_ascii_path(small_copy, tmp_path):
     folder = Path(shutil.copytree(small_copy, tmp_path / "données 模型"))
     for path in [*folder.iterdir(), folder]:
@@ -123,6 +147,13 @@ def test_pickles_as_its_settings(tmp_path, monkeypatch):
     assert len(data) < 1000
     texts = ["The usual.", "What a day."]
     assert list(pickle.loads(data).classify_many(texts)) == list(original.classify_many(texts))
+
+
+def test_a_pickle_keeps_the_bundle_that_the_environment_named(small_copy, monkeypatch):
+    monkeypatch.setenv("SARCASM_BUNDLE", str(small_copy))
+    data = pickle.dumps(Detector())
+    monkeypatch.delenv("SARCASM_BUNDLE")
+    assert pickle.loads(data).model_version == "tiny-4dca3158"
 
 
 def test_the_dask_example_matches_one_process(detector, texts, tmp_path):

@@ -1,8 +1,10 @@
 """The GPU path. Only the tests marked `gpu` need the hardware."""
 
+import itertools
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -89,6 +91,58 @@ def test_auto_falls_back_and_doctor_says_why(run, detector, texts):
     runtime = json.loads(run(main, "doctor", "--device", "auto", "--format", "json").stdout)["runtime"]
     assert runtime["provider"] == "CPUExecutionProvider"
     assert "cuda did not start" in runtime["fallback"]
+
+
+def gpu_that_fails(monkeypatch, after):
+    """Sessions that open, and fail once they have run that many times."""
+    runs = itertools.count()
+
+    def on_cpu(path, *_):
+        session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+        real = session.run
+
+        def run(names, feed):
+            if next(runs) >= after:
+                raise RuntimeError("no kernel image is available")
+            return real(names, feed)
+
+        session.run = run
+        return session
+
+    monkeypatch.setattr(sessions, "gpu_session", on_cpu)
+
+
+def test_a_gpu_that_opens_and_cannot_run_is_not_accepted(monkeypatch, run, small_copy):
+    gpu_that_fails(monkeypatch, after=0)
+    with pytest.raises(DeviceError, match="no kernel image"):
+        Detector(bundle=small_copy, device="cuda")
+    auto, cpu = (Detector(bundle=small_copy, strategy="neural", device=name) for name in ("auto", "cpu"))
+    assert auto.classify("Oh great.") == cpu.classify("Oh great.")
+    assert (
+        "no kernel image" in run(main, "doctor", "--bundle", small_copy, "--device", "cuda", status=1).stderr
+    )
+
+
+def test_a_later_gpu_failure_is_a_device_error(monkeypatch, small_copy):
+    gpu_that_fails(monkeypatch, after=1)
+    accepted = Detector(bundle=small_copy, strategy="neural", device="cuda")
+    with pytest.raises(DeviceError, match="cuda failed to run the encoder: no kernel image"):
+        accepted.classify("Oh great.")
+
+
+def test_opening_a_gpu_keeps_its_own_prints_and_passes_on_the_hosts(monkeypatch, capsys, small_copy):
+    def preload():
+        print("Failed to load libcudnn")
+        with ThreadPoolExecutor(1) as host:
+            host.submit(print, "the host's line", flush=True).result()
+        raise OSError("stop")
+
+    monkeypatch.setattr(nvidia, "inspect", lambda device: (["a GPU"], []))
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: list(devices.PROVIDERS.values()))
+    monkeypatch.setattr(onnxruntime, "preload_dlls", preload)
+    with pytest.raises(DeviceError, match=r"stop\. Failed to load libcudnn$"):
+        Detector(bundle=small_copy, device="cuda")
+    assert capsys.readouterr().out == "the host's line\n"
 
 
 def test_doctor_catches_both_wheels(tmp_path):

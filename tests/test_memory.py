@@ -10,7 +10,9 @@ import pytest
 
 from conftest import FIXTURES
 from sarcasm_edge import Detector, InputError, StoreError
+from sarcasm_edge.cli import main
 from sarcasm_runtime.memory import index as memory_index
+from sarcasm_runtime.memory.store import Store
 
 SMALL = FIXTURES / "bundle-v1"
 TAUGHT = "The quarterly report is ready for your review."
@@ -195,3 +197,24 @@ def test_learn_many_stores_nothing_if_a_late_write_fails(path):
         with pytest.raises(StoreError, match="no room"):
             own.learn_many((f"text {number}", True) for number in range(2000))
     assert stored(path) == []
+
+
+@pytest.mark.parametrize(
+    "damage", ["NULL", "x'00'", "'words'", "x'" + "ff7f" * 64 + "'"], ids=["none", "short", "text", "nan"]
+)
+def test_a_damaged_vector_is_named_and_can_be_forgotten(path, run, damage):
+    with Detector(bundle=SMALL, memory=path) as own:
+        own.learn_many([("first", True), ("second", True)])
+    with closing(sqlite3.connect(path)) as database, database:
+        assert database.execute("SELECT length(vector) FROM corrections").fetchone() == (128,)
+        database.execute(f"UPDATE corrections SET vector = {damage} WHERE text = 'second'")
+    with pytest.raises(StoreError, match="damaged vector for 'second'"):
+        Detector(bundle=SMALL, memory=path)
+    run(main, "forget", "second", "--memory", path)
+    with Detector(bundle=SMALL, memory=path) as own:
+        assert own.classify("first").score == 1
+
+
+def test_a_commit_asks_the_drive_to_flush(path):
+    with closing(Store(path)) as store:
+        assert (store.value("PRAGMA fullfsync"), store.value("PRAGMA synchronous")) == (1, 3)

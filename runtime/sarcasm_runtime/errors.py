@@ -10,7 +10,7 @@ class BundleError(SarcasmError):
 
 
 class DeviceError(SarcasmError):
-    """The requested device did not start."""
+    """The requested device did not start, or failed while it ran."""
 
 
 class InputError(SarcasmError, ValueError):

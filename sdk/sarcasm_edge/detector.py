@@ -23,9 +23,11 @@ _BATCH_CHARACTERS = 100_000
 
 
 def open_bundle(folder: PathLike | None) -> Bundle:
-    if folder is None:
-        folder = os.environ.get("SARCASM_BUNDLE") or SHIPPED_BUNDLE
-    return Bundle.open(Path(folder))
+    return Bundle.open(Path(_named_bundle(folder) or SHIPPED_BUNDLE))
+
+
+def _named_bundle(folder: PathLike | None) -> PathLike | None:
+    return (os.environ.get("SARCASM_BUNDLE") or None) if folder is None else Path(folder)
 
 
 class Detector:
@@ -72,6 +74,7 @@ class Detector:
             raise InputError(f"only fusion and witnesses use a reasoner, and this strategy is {strategy}")
         if "encoder" not in plan.needs and Device.parse(device).kind not in ("cpu", "auto"):
             raise InputError(f"the {strategy} strategy runs on the CPU alone, not on {device}")
+        bundle = _named_bundle(bundle)  # now, so that a pickled copy does not depend on its own environment
         given = {"bundle": bundle, "memory": memory, "lexicon": lexicon, "reasoner": reasoner}
         paths = {name: Path(os.path.abspath(path)) for name, path in given.items() if path is not None}
         self._settings: dict[str, Any] = {

@@ -15,6 +15,7 @@ import numpy as np
 from sarcasm_runtime import forks
 from sarcasm_runtime.bundle.manifest import Bundle
 from sarcasm_runtime.bundle.settings import GraphsPart
+from sarcasm_runtime.errors import DeviceError
 from sarcasm_runtime.execution import sessions
 from sarcasm_runtime.execution.devices import BUCKETS, GPU_BATCH, Device
 
@@ -89,7 +90,13 @@ class Graphs:
                 for row, number in enumerate(batch):
                     tokens[row, : len(texts[number])] = texts[number]
                     mask[row, : len(texts[number])] = 1
-                values, features = self.session(index).run(None, {"tokens": tokens, "mask": mask})
+                session = self.session(index)
+                try:
+                    values, features = session.run(None, {"tokens": tokens, "mask": mask})
+                except Exception as error:  # ONNX Runtime's errors have no base class of their own
+                    raise DeviceError(
+                        f"{self.device.kind} failed to run the {self._part}: {error}"
+                    ) from error
                 for row, number in enumerate(batch):
                     results[number] = [values[row, : len(texts[number])], features[row]]
         return results

@@ -1,7 +1,8 @@
 """Create ONNX Runtime sessions, and make sure that each runs where it was asked to."""
 
 import contextlib
-import io
+import sys
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,31 @@ import onnxruntime
 from sarcasm_runtime.errors import BundleError, DeviceError
 from sarcasm_runtime.execution import devices
 from sarcasm_runtime.execution.devices import Device
+
+_redirecting = threading.Lock()
+
+
+class _OwnPrints:
+    """A stdout that keeps what this thread prints, and passes on what the host's other threads do."""
+
+    def __init__(self, kept: list[str]) -> None:
+        self._kept = kept
+        self._thread = threading.get_ident()
+        self._real = sys.stdout
+
+    def write(self, text: str) -> int:
+        if threading.get_ident() == self._thread:
+            self._kept.append(text)
+        elif self._real:
+            self._real.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        if self._real:
+            self._real.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real, name)
 
 
 def cpu_session(path: Path, threads: int) -> Any:
@@ -39,23 +65,23 @@ def gpu_session(
     if missing:
         raise DeviceError(f"{device.kind} did not start: {'; '.join(missing)}")
     tensorrt = {}
-    printed = io.StringIO()
+    printed: list[str] = []
     try:
         if device.kind == "tensorrt":
             identity += [weights, path.name, onnxruntime.__version__]
             tensorrt = devices.tensorrt_options(inputs, longest, identity)
             Path(tensorrt["trt_engine_cache_path"]).mkdir(parents=True, exist_ok=True)
         # ONNX Runtime reports a library that fails to load by printing to stdout.
-        with contextlib.redirect_stdout(printed):
+        with _redirecting, contextlib.redirect_stdout(_OwnPrints(printed)):
             onnxruntime.preload_dlls()
-            session = onnxruntime.InferenceSession(
-                str(path), _options(1), devices.providers(device, tensorrt), enable_fallback=0
-            )
+        session = onnxruntime.InferenceSession(
+            str(path), _options(1), devices.providers(device, tensorrt), enable_fallback=0
+        )
         # Even with the fallback off, a CUDA provider that fails leaves a CPU session.
         if session.get_providers()[0] != provider:
             raise RuntimeError("its libraries (CUDA 13 and cuDNN 9) did not load")
     except Exception as error:
-        detail = " ".join(f"{error}. {printed.getvalue()}".split())
+        detail = " ".join(f"{error}. {''.join(printed)}".split())
         raise DeviceError(f"{device.kind} did not start: {detail}") from error
     return session
 

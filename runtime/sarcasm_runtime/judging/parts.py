@@ -134,7 +134,8 @@ class Parts:
         encoder = Encoder(self.bundle, wanted, self.threads)
         if wanted.kind != "cpu":
             try:
-                encoder.graphs.session(0)
+                # A session can open on a GPU for which it has no kernels, and fail only when it runs.
+                encoder.advance([encoder.begin("Warming up.")], 1)
             except DeviceError as error:
                 if self.device.kind != "auto":
                     raise

@@ -30,6 +30,7 @@ class MemoryIndex:
     ) -> None:
         self._store = store
         self._model = model
+        self._width = width
         self._embed = embed
         self._path = store.index_path
         self._version: int | None = None
@@ -60,11 +61,21 @@ class MemoryIndex:
                         "UPDATE corrections SET model = ?, vector = ? WHERE id = ?",
                         ((self._model, vector, key) for key, vector in fresh.items()),
                     )
-            table = np.frombuffer(b"".join(vectors.values()), "<f2").reshape(len(rows), -1)
-            self._index.add(table.astype(np.float32), list(vectors))
+            table = np.array([self._unpacked(vectors[key], text) for key, text, _, _ in rows], np.float32)
+            self._index.add(table, list(vectors))
             self.last_id = rows[-1][0]
             self._uncached += len(rows)
         self._version = version
+
+    def _unpacked(self, stored: object, text: str) -> np.ndarray:
+        if isinstance(stored, bytes) and len(stored) == 2 * self._width:
+            vector = np.frombuffer(stored, "<f2")
+            if np.abs(vector).max() <= 1:  # a unit vector, and no NaN
+                return vector
+        raise StoreError(
+            f"the memory file {self._store.path} holds a damaged vector for {text[:80]!r}; "
+            "erase that text with `sarcasm forget`, and learn it again"
+        )
 
     def nearest(self, vector: np.ndarray, least: float) -> Nearest | None:
         while True:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from sarcasm_runtime import forks
 from sarcasm_runtime.errors import StoreError
 
 FORMAT_VERSION = 1
@@ -32,17 +33,20 @@ class Store:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.index_path = path.with_name(f"{path.name}.index")
-        with self._translated("open"):
+        # A child forked while a thread is inside SQLite would inherit its locks, and never get the file.
+        self._in_sqlite = forks.barrier()
+        with self._using("open"):
             self._db = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             self._prepare()
         except StoreError:
-            self._db.close()
+            self.close()
             raise
 
     def _prepare(self) -> None:
         self.query("PRAGMA secure_delete = ON")
         self.query("PRAGMA synchronous = EXTRA")
+        self.query("PRAGMA fullfsync = ON")  # on macOS, a plain fsync leaves the data in the drive's cache
         if self._blank():
             with self.writing():
                 for statement in _SCHEMA if self._blank() else ():  # another process may have won
@@ -59,11 +63,13 @@ class Store:
         return not (self.value("SELECT count(*) FROM sqlite_master") or self.value("PRAGMA application_id"))
 
     def close(self) -> None:
-        self._db.close()
+        with self._in_sqlite:
+            self._db.close()
 
     def query(self, statement: str, *values: object) -> list[Any]:
         try:
-            return self._db.execute(statement, values).fetchall()
+            with self._in_sqlite:
+                return self._db.execute(statement, values).fetchall()
         except sqlite3.Error as error:
             raise StoreError(f"cannot use the memory file {self.path}: {error}") from error
 
@@ -78,13 +84,14 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """One transaction: it is on disk when this ends, or none of it happened."""
-        with self._translated("write"), self._db:
+        with self._using("write"), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield
 
     @contextmanager
-    def _translated(self, action: str) -> Iterator[None]:
+    def _using(self, action: str) -> Iterator[None]:
         try:
-            yield
+            with self._in_sqlite:
+                yield
         except sqlite3.Error as error:
             raise StoreError(f"cannot {action} the memory file {self.path}: {error}") from error
