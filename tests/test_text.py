@@ -17,11 +17,39 @@ from sarcasm_runtime.text.words import word_spans, words
         ("Ｗｏｗ cafe\u0301", "Wow café"),
         ("a\x00b\u200bc\ud83d", "a bc\ufffd"),
         ("sooooooo 1000000", "soooo 1000000"),
-        ("R&amp;D", "R&D"),
+        ("r&amp;d", "r&d"),
     ],
 )
 def test_normalises(source, expected):
+    assert normalise(source, version=1) == expected
+    assert normalise(source) == expected.lower()
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("It&rsquo;s &#x2F;s &amp;#39;ok&#39;&nbsp;&notanentity; Q&A", "it's /s 'ok' &notanentity; q&a"),
+        ("@ANN I LOVE IT HTTPS://EXAMPLE.ORG/X", "@user i love it http"),
+        ("GREAT.", "great."),
+        ("I'M So Glad It Didn'T Work", "i'm so glad it didn't work"),
+        ("I just LOVE queues. SO much.", "i just LOVE queues. SO much."),
+        ("Hello. THIS IS JUST GREAT. Bye", "hello. this is just great. bye"),
+        ("he said iT's JuSt A jOkE, ok", "he said it's just a joke ⸮, ok"),
+        ("WiFi on my iPhone, LaTeX and getElementById", "wifi on my iphone, latex and getelementbyid"),
+    ],
+)
+def test_version_2_decodes_entities_and_folds_case(source, expected):
     assert normalise(source) == expected
+
+
+def test_version_1_keeps_case_and_other_entities():
+    assert normalise("It&rsquo;s GREAT, sO gReAt", version=1) == "It&rsquo;s GREAT, sO gReAt"
+
+
+def test_spans_lead_back_through_entities_and_the_mocking_mark():
+    plain = Normalised("caf&eacute; sO gReAt ok")
+    found = [plain.source[slice(*plain.source_span(*span))] for span in word_spans(plain.text)]
+    assert found == ["caf&eacute;", "sO", "gReAt", "t", "ok"]
 
 
 def test_spans_lead_back_to_what_was_replaced():

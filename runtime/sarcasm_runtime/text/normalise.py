@@ -1,13 +1,18 @@
 """Bring text into the form that the models were trained on, keeping offsets into the original."""
 
+import html
 import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable
+from html.entities import html5
 from typing import NamedTuple
 
-# Bundles record this. Raise it when the output for ordinary text changes.
-VERSION = 1
+from sarcasm_runtime.text import case
+
+# A bundle names its version and is always read with it, so the output of a released one never changes.
+# Version 2 decodes every HTML entity, not only four, and folds letter case.
+VERSION = 2
 LONGEST_WORD = 40
 LONGEST_SYMBOL_RUN = 12
 
@@ -32,6 +37,8 @@ _ADDRESSES = re.compile(
     r"|(?P<mention>(?<![\w@])@[A-Za-z0-9_]+(?: +@[A-Za-z0-9_]+)*)"
     r"|&(?:amp|lt|gt|quot);)"
 )
+_ENTITY = re.compile(r"&(?:amp;){0,2}(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,31};)")
+_SHOUTED_LINK = re.compile(r"\b(?:HTTPS?://|WWW\.|Www\.)")
 _SPACES = re.compile(r"\A[ \n]+|[ \n]{2,}|[ \n]\Z")
 # A run keeps its start. Without these caps one pasted blob would cost seconds in the encoder.
 _REPEATS = re.compile(r"([^\d\s])\1\1\1\1+")
@@ -53,17 +60,24 @@ class Normalised:
 
     __slots__ = ("_passes", "source", "text")
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, version: int = VERSION) -> None:
         self.source = self.text = source
         self._passes: list[list[_Edit]] = []
-        if not (source.isascii() and source.isprintable()) or "`" in source:
+        if version > 1 and "&" in source:
+            self._rewrite(_ENTITY, _decoded)
+        text = self.text
+        if not (text.isascii() and text.isprintable()) or "`" in text:
             self._rewrite(_CHARACTERS, _plain_character)
+        if version > 1 and ("://" in self.text or "Ww" in self.text or "WW" in self.text):
+            self.text = _SHOUTED_LINK.sub(lambda match: match[0].lower(), self.text)
         text = self.text
         if "@" in text or "://" in text or "www." in text or "&" in text:
             self._rewrite(_ADDRESSES, _placeholder)
         text = self.text
         if "  " in text or "\n" in text or text != text.strip(" "):
             self._rewrite(_SPACES, _one_space)
+        if version > 1:
+            self._fold_case()
         self._rewrite(_REPEATS, lambda match: match[1] * 4)
         if max(map(len, self.text.split(" "))) > LONGEST_WORD:
             self._rewrite(_LONG_WORDS, lambda match: match[1])
@@ -75,6 +89,14 @@ class Normalised:
         for edits in reversed(self._passes):
             start, end = _origin(edits, start)[0], _origin(edits, end - 1)[1]
         return start, end
+
+    def _fold_case(self) -> None:
+        word, text = case.mocking_word(self.text), case.folded(self.text)
+        if word:
+            end, mark = word.end(), f" {case.MOCKING}"
+            self._passes.append([_Edit(end, end + len(mark), end - 1, end)])
+            text = text[:end] + mark + text[end:]
+        self.text = text
 
     def _rewrite(self, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str]) -> None:
         edits: list[_Edit] = []
@@ -91,9 +113,9 @@ class Normalised:
             self._passes.append(edits)
 
 
-def normalise(text: str) -> str:
+def normalise(text: str, version: int = VERSION) -> str:
     """The normalised text on one line, as the encoder and the semigraph read it."""
-    return " ".join(Normalised(text).text.split())
+    return " ".join(Normalised(text, version).text.split())
 
 
 def _origin(edits: list[_Edit], position: int) -> tuple[int, int]:
@@ -114,6 +136,12 @@ def _plain_character(match: re.Match[str]) -> str:
         return " "
     # A few ligatures expand eighteenfold, which would multiply the work on hostile input.
     return plain if len(plain) <= 4 * len(match[0]) else match[0]
+
+
+def _decoded(match: re.Match[str]) -> str:
+    if match[1][0] == "#":
+        return html.unescape(f"&{match[1]}")
+    return html5.get(match[1]) or html5.get(match[1].lower(), match[0])
 
 
 def _placeholder(match: re.Match[str]) -> str:

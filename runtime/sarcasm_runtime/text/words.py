@@ -2,19 +2,16 @@
 
 import re
 
+from sarcasm_runtime.text.case import lower
+
 # Scripts written without spaces are read one character at a time.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[#@]?[^\W{_UNSPACED}]+(?:'[a-z]+)*|[!?.]+|\S")
 
 
-def _folded(text: str) -> str:
-    # U+0130 is the one character that grows when lower-cased, which would shift the offsets.
-    return text.replace("İ", "i").lower()
-
-
 def words(text: str) -> list[str]:
-    return _WORD.findall(_folded(text))
+    return _WORD.findall(lower(text))
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
-    return [match.span() for match in _WORD.finditer(_folded(text))]
+    return [match.span() for match in _WORD.finditer(lower(text))]
