@@ -3,11 +3,13 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from sarcasm_runtime.text.normalise import normalise
 
 Split = Literal["train", "dev", "test"]
+LONGEST = 500  # characters of a training text
 
 LABEL_TAGS = re.compile(
     r"#(?:sarcas\w*|iron(?:y|ic)\w*|not|yeahright)\b|(?<!\S)/s(?:arcasm)?\b", re.IGNORECASE
@@ -22,6 +24,11 @@ class Example:
     label: int | None  # 1 sarcastic, 0 sincere, None not labelled
     split: Split
     group: str = ""  # shared by texts that belong together: a triple, a pair, a product
+    context: str = ""  # the turn that the text answers
+    key: str = ""  # of its model label, where the reader changed the corpus's own text
+    probability: float | None = None  # what training aims at, where that is not the bare label
+    sentiment: float | None = None  # what the writer means, from -1 to 1
+    literal: float | None = None  # what the words say, where that differs
 
 
 def strip_label_tags(text: str) -> str:
@@ -33,9 +40,10 @@ def detokenise(text: str) -> str:
     return _LOOSE_PUNCTUATION.sub("", re.sub(r" ['’] (?=(?:s|m|d|t|re|ve|ll)\b)", "'", text))
 
 
+@lru_cache(maxsize=1 << 20)  # every text is asked for its split, and again for its copies
 def identity(text: str) -> str:
     """Equal for texts that differ only in case, spacing, punctuation, mentions or label tags."""
-    plain = strip_label_tags(normalise(text)).lower()
+    plain = strip_label_tags(normalise(text, version=1)).lower()  # the splits hang on it, and never move
     return _NOT_CONTENT.sub("", plain) or plain
 
 

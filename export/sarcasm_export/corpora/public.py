@@ -1,4 +1,4 @@
-"""Readers for the public corpora. Each takes the corpus's folder, laid out as its source is."""
+"""Readers for sarcasm benchmarks and everyday text. Each takes a folder laid out as its source is."""
 
 import csv
 import json
@@ -8,15 +8,24 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sarcasm_export.corpora.example import Example, Split, detokenise, hashed_split
+from sarcasm_export.corpora.labels import label_key, reply_key
+
+POLARITY = {"negative": -1.0, "neutral": 0.0, "positive": 1.0}
 
 
 def read_lines(path: Path) -> list[str]:
-    return path.read_text(encoding="utf-8-sig").rstrip("\n").split("\n")
+    return path.read_text(encoding="utf-8-sig", errors="replace").rstrip("\n").split("\n")
 
 
-def read_csv(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+def read_csv(path: Path, delimiter: str = ",") -> list[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+def unescaped(text: str) -> str:
+    """Undo the JSON escapes that some tweet collections left in."""
+    text = re.sub(r"\\u([0-9a-f]{4})", lambda match: chr(int(match[1], 16)), text)
+    return text.replace('\\"', '"').replace("\\n", " ").replace("\\/", "/")
 
 
 def tweeteval(folder: Path) -> Iterator[Example]:
@@ -31,9 +40,11 @@ def tweeteval(folder: Path) -> Iterator[Example]:
 def tweeteval_sentiment(folder: Path) -> Iterator[Example]:
     # These are the sentiment task's files; none is a test of anything here.
     for name in ("val", "test"):
-        for text in read_lines(folder / f"datasets/sentiment/{name}_text.txt"):
-            text = re.sub(r"\\u([0-9a-f]{4})", lambda match: chr(int(match[1], 16)), text)
-            yield Example(text.strip().strip('"'), None, "train")
+        texts = read_lines(folder / f"datasets/sentiment/{name}_text.txt")
+        classes = read_lines(folder / f"datasets/sentiment/{name}_labels.txt")
+        for raw, number in zip(texts, classes, strict=True):
+            text = unescaped(raw).strip().strip('"')
+            yield Example(text, None, "train", key=label_key(raw), sentiment=int(number) - 1.0)
 
 
 def isarcasm(folder: Path, language: str = "En") -> Iterator[Example]:
@@ -67,23 +78,26 @@ def sarcasm_v2(folder: Path) -> Iterator[Example]:
     for kind in ("GEN", "HYP", "RQ"):
         for row in read_csv(folder / f"sarcasm_v2/{kind}-sarc-notsarc.csv"):
             text = re.sub(r"emoticonX\w+", " ", row["text"])
-            yield Example(text, int(row["class"] == "sarc"), hashed_split(text))
+            yield Example(text, int(row["class"] == "sarc"), hashed_split(text), key=label_key(row["text"]))
 
 
-def figlang(folder: Path, site: str) -> Iterator[Example]:
+def figlang(folder: Path, site: str, replies: bool = False) -> Iterator[Example]:
+    """With `replies`, each comes with the turn before it."""
     for line in read_lines(folder / f"{site}/sarcasm_detection_shared_task_{site}_training.jsonl"):
         row = json.loads(line)
-        text = detokenise(row["response"].replace("<URL>", "http"))
-        yield Example(text, int(row["label"] == "SARCASM"), hashed_split(text))
+        raw = row["context"][-1], row["response"]
+        parent, text = (detokenise(turn.replace("<URL>", "http")) for turn in raw)
+        context, key = (parent, reply_key(*raw)) if replies else ("", label_key(raw[1]))
+        yield Example(text, int(row["label"] == "SARCASM"), hashed_split(text), context=context, key=key)
 
 
 def ghosh_veale(folder: Path) -> Iterator[Example]:
     for line in read_lines(folder / "resource/train/Train_v1.txt"):
-        _, label, text = line.split("\t", 2)
+        _, label, raw = line.split("\t", 2)
         # The classes were collected in different ways, which shows in their mentions, links,
         # retweet marks and closing hashtags.
-        text = re.sub(r"^RT\b|@\w+:?|https?:\S+|(?:#\w*\s*)+$", " ", text)
-        yield Example(text, int(label), hashed_split(text, dev=0.02, test=0.02))
+        text = re.sub(r"^RT\b|@\w+:?|https?:\S+|(?:#\w*\s*)+$", " ", raw)
+        yield Example(text, int(label), hashed_split(text, dev=0.02, test=0.02), key=label_key(raw))
 
 
 def sign(folder: Path) -> Iterator[Example]:
@@ -115,10 +129,7 @@ def reviews(folder: Path) -> Iterator[Review]:
         if not paths:
             raise FileNotFoundError(2, "no reviews", str(folder / name))
         for path in paths:
-            try:
-                page = path.read_text(encoding="utf-8")
-            except UnicodeDecodeError:
-                page = path.read_text(encoding="cp1252", errors="replace")
+            page = path.read_text(encoding="utf-8", errors="replace")
             part = dict(re.findall(r"<(STARS|TITLE|PRODUCT|REVIEW)>(.*?)</\1>", page, re.DOTALL))
             text = f"{part['TITLE'].strip()}\n\n{part['REVIEW'].strip()}"
             yield Review(text, label, round(float(part["STARS"])), part["PRODUCT"].strip())
@@ -155,4 +166,5 @@ def ud_ewt(folder: Path) -> Iterator[Example]:
 
 def everyday_tweets(folder: Path) -> Iterator[Example]:
     for row in read_csv(folder / "train.csv"):
-        yield Example(row["text"], None, hashed_split(row["text"], dev=0.03, test=0.03))
+        split = hashed_split(row["text"], dev=0.03, test=0.03)
+        yield Example(row["text"], None, split, sentiment=POLARITY[row["sentiment"]])

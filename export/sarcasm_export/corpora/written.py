@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from sarcasm_export.corpora import labels
 from sarcasm_export.corpora.example import Example, Split, hashed_split
 from sarcasm_export.corpora.public import read_lines
 
@@ -31,7 +33,13 @@ def marked_triples(folder: Path) -> Iterator[Example]:
 
 def triples(folder: Path) -> Iterator[Example]:
     for item in marked_triples(folder):
-        yield Example(SPAN.sub(r"\2", item.text), item.label, item.split, item.group)
+        text, tags = SPAN.sub(r"\2", item.text), {tag for tag, _ in SPAN.findall(item.text)}
+        # Marked spans tell what the words say. Sarcastic praise means the opposite.
+        literal = {"POS": 1.0, "NEG": -1.0}.get("".join(tags & {"POS", "NEG"}))
+        if item.label and "POS" in tags:
+            yield replace(item, text=text, literal=1.0, sentiment=-1.0)
+        else:
+            yield replace(item, text=text, sentiment=None if item.label else literal)
 
 
 def sincere(folder: Path) -> Iterator[Example]:
@@ -45,3 +53,21 @@ def hard_cases(folder: Path) -> Iterator[Example]:
     yield from triples(folder)
     for path in sorted(folder.glob("*.txt")):
         yield from (Example(text, 0, "train") for text in read_lines(path))
+
+
+def stock_phrases(folder: Path) -> Iterator[Example]:
+    """Short expressions and their look-alikes. A family of phrase is held out whole."""
+    for path in sorted(folder.glob("*.tsv")):
+        for line in read_lines(path):
+            family, digit, text = line.split("\t")
+            split = hashed_split(family, dev=0.1, test=0.15)
+            yield Example(text, labels.CLASS[int(digit)], split, probability=labels.PROBABILITY[int(digit)])
+
+
+def turns(folder: Path) -> Iterator[Example]:
+    """Each reply twice: after the turn that makes it sarcastic, and after the one that makes it sincere."""
+    for path in sorted(folder.glob("*.tsv")):
+        for number, line in enumerate(read_lines(path), 1):
+            reply, *earlier = line.split("\t")
+            for label, turn in zip((1, 0), earlier, strict=True):
+                yield Example(reply, label, hashed_split(reply, 0.08, 0.1), f"{path.name}:{number}", turn)
