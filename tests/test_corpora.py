@@ -13,6 +13,7 @@ from sarcasm_export.cli import main
 from sarcasm_export.corpora import fetch, spans, treebanks, written
 from sarcasm_export.corpora.catalogue import CORPORA, Library
 from sarcasm_export.corpora.example import LABEL_TAGS, detokenise, identity
+from sarcasm_export.recipe import Phase
 
 
 def write(path, content):
@@ -40,6 +41,7 @@ def library(tmp_path_factory):
         write(data / f"tweeteval/datasets/irony/{split}_labels.txt", "1\n" * len(texts))
     for split in ("val", "test"):
         write(data / f"tweeteval/datasets/sentiment/{split}_text.txt", "a tweet")
+        write(data / f"tweeteval/datasets/sentiment/{split}_labels.txt", "1")
     queries = {name: [] for part in ("train", "val", "test") for name in (part, f"oos_{part}")}
     write(data / "clinc150/data/data_full.json", json.dumps(queries | {"test": [["Pin me.", "x"]]}))
     return Library(data)
@@ -77,10 +79,10 @@ def test_the_written_corpus_is_whole_and_its_splits_are_apart(library):
 
 def test_style_and_class_balance_cannot_tell_the_label(library):
     assert detokenise("I ’ m fine , do n't ( ever ) ask !") == "I'm fine, don't (ever) ask!"
-    groups = mixture.draw(library, {"written": 0.3}, wrap=0.2, seed="test")
-    lessons = [lesson for group in groups for lesson in group]
-    assert [lesson.offset for lesson in lessons] == pytest.approx([-0.693] * len(lessons), abs=0.02)
-    lower = [[x.text.islower() for x in lessons if x.label == side] for side in (True, False)]
+    groups = mixture.draw(library, Phase({"written": 0.3}, wrap=0.2), seed="test")
+    drawn = [item for group in groups if len(group) == 3 for item in group]
+    assert [item.offset for item in drawn] == pytest.approx([-0.693] * len(drawn), abs=0.02)
+    lower = [[x.text.islower() for x in drawn if (x.probability > 0.5) == side] for side in (True, False)]
     assert sum(lower[0]) / len(lower[0]) == pytest.approx(sum(lower[1]) / len(lower[1]), abs=0.03)
 
 

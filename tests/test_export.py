@@ -110,10 +110,10 @@ def test_pruning_removes_what_does_nothing(checkpoint, texts):
     for layer in model.network.layers:
         layer.out.weight.data[:, 16:32] = 0
         layer.down.weight.data[:, ::2] = 0
-    before = training.predict(model, texts)
-    pruning.narrow(model, texts, 2 * 64 * (4 * 48 + 2 * 48))
+    before = training.predict(model, model.encode(texts), exact=True)
+    pruning.narrow(model, [(text, "") for text in texts], 2 * 64 * (4 * 48 + 2 * 48))
     assert model.network.shape.layers == [(3, 48)] * 2
-    assert training.predict(model, texts) == pytest.approx(before, abs=1e-4)
+    assert training.predict(model, model.encode(texts), exact=True) == pytest.approx(before, abs=1e-4)
 
 
 def test_a_pruned_vocabulary_still_encodes_any_text(checkpoint, texts):

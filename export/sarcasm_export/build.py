@@ -23,7 +23,7 @@ from sarcasm_export.fitting import (
     vectors,
 )
 from sarcasm_export.fitting.regression import balanced
-from sarcasm_export.neural import checkpoints, graphs, paraphrases, schooling, tagging, training
+from sarcasm_export.neural import checkpoints, graphs, paraphrases, phases, tagging, training
 from sarcasm_export.progress import say
 from sarcasm_export.recipe import Recipe
 from sarcasm_export.workspace import Workspace
@@ -42,7 +42,7 @@ def build(recipe: Recipe, library: Library, work: Workspace, output: Path) -> No
     for name in recipe.corpora:
         library.load(name, "train")  # a missing corpus should fail now, not in an hour
     development = {name: library.load(name, "dev") for name in recipe.calibration.corpora}
-    checkpoint = schooling.train_student(recipe, library, work)
+    checkpoint = phases.Trainer(library, work).student(recipe)
     with drafting(output, recipe.name, recipe.language) as draft:
         for name in recipe.corpora:
             draft.credit(name, library.corpora[name].credit, library.corpora[name].licence)
@@ -90,7 +90,9 @@ class _Builder:
         with self.draft.running() as parts:
             texts = [readings.clipped(parts, normalise(item.text)) for item in checked]
             exported = readings.read(parts, texts).logits
-        reference = self._cached("reference", texts, lambda: training.predict(model, texts, 512))
+        reference = self._cached(
+            "reference", texts, lambda: training.predict(model, model.encode(texts, 512), exact=True)
+        )
         report = parity.check("logits", reference, exported)
         labels = [bool(item.label) for item in checked]
         for name, logits in (("pytorch", reference), ("onnx", exported)):

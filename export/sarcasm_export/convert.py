@@ -120,7 +120,7 @@ def _tagger(draft: Draft, source: Any, model: Model, texts: list[str]) -> None:
     network.layers = nn.ModuleList()
 
     def run(both: Any) -> object:
-        return both[1](both[0].embed(sample.ids, sample.positions), sample)
+        return both[1](both[0].embed(sample), sample)
 
     both = graphs.quantized(nn.ModuleList([network, branch]), run)
     graphs.write_part(draft, "tagger", both, [both[1]], model, both[0], labels=[_labels(source)])

@@ -3,52 +3,70 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sarcasm_export.corpora.catalogue import Library
-from sarcasm_export.corpora.example import Example, share
+from sarcasm_export.corpora.example import LONGEST, Example, share
+from sarcasm_export.recipe import Phase
 from sarcasm_runtime.bundle.calibration import sigmoid
 from sarcasm_runtime.errors import InputError
-from sarcasm_runtime.text.passages import WINDOW
+from sarcasm_runtime.text.case import MOCKING, lower
+from sarcasm_runtime.text.normalise import normalise
 
-# The teacher assumes equal classes, but little unlabelled text is sarcastic. In log-odds.
-_MOSTLY_SINCERE = -1.0
+_WRAPPED = 300  # characters, at most, of a text set among other sentences
+_SELF_CONTAINED = 45  # characters; an earlier turn could change the meaning of a shorter text
+_MOCKED = 0.004  # of the short texts get the mark of alternating case, which the corpora are too old to have
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
-    text: str
-    label: int | None
+class TrainingExample:
+    text: str  # normalised, as is the context
+    probability: float | None
+    context: str = ""
     offset: float = 0.0  # added to the logit in training alone; it absorbs a corpus's class balance
+    literal: float | None = None
+    intended: float | None = None
 
     def target(self, teacher: float | None) -> float:
         """The probability to learn. The teacher's logit counts as much as a label."""
-        targets = [] if self.label is None else [0.02 + 0.96 * self.label]
+        targets = [] if self.probability is None else [self.probability]
         if teacher is not None:
-            targets.append(sigmoid(teacher + (_MOSTLY_SINCERE if self.label is None else self.offset)))
+            targets.append(sigmoid(teacher + self.offset))
         return sum(targets) / len(targets)
 
 
-def groups_of(library: Library, name: str, amount: float) -> list[list[Example]]:
-    """`amount` passes over a corpus's training groups. A fraction is always the same subset."""
+def is_labelled(item: Example) -> bool:
+    return item.probability is not None or item.label is not None
+
+
+def groups_of(
+    library: Library, name: str, amount: float, wanted: Callable[[Example], bool] = lambda item: True
+) -> list[list[Example]]:
+    """`amount` passes over a corpus's training groups, normalised. A fraction is always the same subset."""
     groups: dict[str, list[Example]] = {}
-    for item in library.load(name, "train"):
-        if len(item.text) <= WINDOW:
+    for item in filter(wanted, library.load(name, "train")):
+        if len(item.text) <= LONGEST:
             groups.setdefault(item.group or item.text, []).append(item)
     if not groups:
         raise InputError(
-            f"corpus {name} has no training text: each is over {WINDOW} characters, or is a "
-            "development or test text of some corpus"
+            f"corpus {name} has no training text: each is over {LONGEST} characters, is a development "
+            "or test text of some corpus, or lacks the label that this step needs"
         )
     whole, part = divmod(amount, 1)
-    subset = [group for key, group in groups.items() if share(f"{name}/{key}") < part]
-    return list(groups.values()) * int(whole) + subset
+    chosen = []
+    for key, group in groups.items():
+        if passes := int(whole) + (share(f"{name}/{key}") < part):
+            plain = [replace(x, text=normalise(x.text), context=normalise(x.context)) for x in group]
+            chosen += [plain] * passes if all(item.text for item in plain) else []
+    return chosen
 
 
-def examples_of(library: Library, amounts: Mapping[str, float]) -> list[Example]:
+def examples_of(
+    library: Library, amounts: Mapping[str, float], wanted: Callable[[Example], bool] = lambda item: True
+) -> list[Example]:
     """The distinct examples among the given shares of the corpora."""
-    groups = (group for name in amounts for group in groups_of(library, name, amounts[name]))
+    groups = (group for name in amounts for group in groups_of(library, name, amounts[name], wanted))
     return list({item.text: item for group in groups for item in group}.values())
 
 
@@ -63,56 +81,90 @@ def class_offset(examples: Sequence[Example]) -> float:
     return math.log(sarcastic / sincere) if sarcastic and sincere else 0.0
 
 
-def draw(library: Library, amounts: Mapping[str, float], wrap: float, seed: str) -> list[list[Lesson]]:
-    """Groups of lessons. Under one seed, a group's first pass always takes the same style."""
-    filler = [item.text for item in library.load("written-sincere", "train")] if wrap else []
+def draw(library: Library, phase: Phase, seed: str) -> list[list[TrainingExample]]:
+    """Groups of examples. Under one seed, a group's first pass always takes the same style."""
+    groups: list[list[TrainingExample]] = []
+    for amounts, wanted in ((phase.corpora, is_labelled), (phase.unlabelled, lambda x: not is_labelled(x))):
+        for name, amount in amounts.items():
+            offset = class_offset(library.load(name, "train"))
+            found = groups_of(library, name, amount, wanted)
+            groups += ([_for_training(item, offset) for item in group] for group in found)
+    filler = texts_of(library, {"written-sincere": 1}) if phase.wrap else []
+    turns = [item.text for group in groups for item in group]
     drawn, passes = [], Counter[str]()
-    for name, amount in amounts.items():
-        offset = class_offset(library.load(name, "train"))
-        for group in groups_of(library, name, amount):
-            passes[key := group[0].text] += 1
-            chance = random.Random(f"{seed}/{passes[key]}/{key}")
-            lessons = [Lesson(item.text, item.label, offset) for item in group]
-            if name.startswith("written") and chance.random() < wrap:
-                lessons = _wrapped(lessons, filler, chance)
-            drawn.append(_restyled(lessons, chance))
+    for group in groups:
+        passes[key := group[0].text] += 1
+        chance = random.Random(f"{seed}/{passes[key]}/{key}")
+        if not group[0].context:
+            if (roll := chance.random()) < phase.wrap:
+                group = _wrapped(group, filler, chance)
+            elif roll < phase.wrap + phase.unrelated_context:
+                group = _after(group, chance.choice(turns))
+            elif roll > 1 - _MOCKED and len(group) == 1 and 15 < len(key) < 90:
+                group = [*group, TrainingExample(_mocked(key), 0.94)]
+        drawn.append(_restyled(group, chance))
     return drawn
 
 
-def _wrapped(lessons: list[Lesson], filler: Sequence[str], chance: random.Random) -> list[Lesson]:
+def _for_training(item: Example, offset: float) -> TrainingExample:
+    # A model label is the chance of sarcasm given the text alone, whatever its corpus's balance.
+    bare = item.probability is None and item.label is not None
+    probability = 0.02 + 0.96 * bool(item.label) if bare else item.probability
+    literal = item.sentiment if item.literal is None and (probability or 0) < 0.5 else item.literal
+    return TrainingExample(item.text, probability, item.context, offset * bare, literal, item.sentiment)
+
+
+def _is_clear(group: Sequence[TrainingExample]) -> bool:
+    return all(item.probability is not None and not 0.1 < item.probability < 0.85 for item in group)
+
+
+def _wrapped(
+    group: list[TrainingExample], filler: Sequence[str], chance: random.Random
+) -> list[TrainingExample]:
     """Set the texts among sincere sentences, the same ones for the whole group."""
     before, after = (
         " ".join(closed(text) for text in chance.sample(filler, count))
         for count in chance.choice([(1, 0), (0, 1), (1, 1), (1, 1), (1, 2)])
     )
-    wrapped = [replace(x, text=f"{before} {closed(x.text)} {after}".strip()) for x in lessons]
-    return wrapped if all(len(lesson.text) <= WINDOW for lesson in wrapped) else lessons
+    texts = [f"{before} {closed(item.text.removeprefix('@user '))} {after}".strip() for item in group]
+    if not _is_clear(group) or max(map(len, texts)) > _WRAPPED:
+        return group
+    return [TrainingExample(text, x.probability, "", x.offset) for text, x in zip(texts, group, strict=True)]
+
+
+def _after(group: list[TrainingExample], turn: str) -> list[TrainingExample]:
+    """Put any turn before texts that are clear by themselves, so that its own sarcasm counts for nothing."""
+    if _is_clear(group) and all(len(item.text) >= _SELF_CONTAINED for item in group):
+        return [replace(item, context=turn) for item in group]
+    return group
+
+
+def _mocked(text: str) -> str:
+    words = text.rstrip(".!?")
+    return f"{words} {MOCKING}{text[len(words) :]}"
 
 
 def closed(text: str) -> str:
     return f"{text}." if text[-1].isalnum() else text
 
 
-def _restyled(lessons: list[Lesson], chance: random.Random) -> list[Lesson]:
-    """Vary case, the closing full stop and a leading mention, alike for the whole group."""
+def _restyled(group: list[TrainingExample], chance: random.Random) -> list[TrainingExample]:
+    """Vary stressed capitals, the closing full stop and a leading mention, alike for the whole group."""
     case, stop, mention = chance.random(), chance.random(), chance.random()
 
     def restyle(text: str) -> str:
-        if mention < 0.5:
+        if mention < 0.6:
             text = text.removeprefix("@user ")
-        if case < 0.2:
-            text = text.lower()
-        elif case < 0.4:
-            text = text[0].upper() + text[1:]
-        elif case < 0.405:
-            text = text.upper()
-        if stop < 0.3 and not text.endswith(".."):
-            text = text.removesuffix(".") or text
-        elif stop < 0.5:
+        if case < 0.3:
+            text = lower(text)
+        # After a few words, a full stop changes the tone.
+        if len(text) > 25 and stop < 0.25 and not text.endswith(".."):
+            text = text.removesuffix(".")
+        elif len(text) > 25 and stop < 0.5:
             text = closed(text)
         return f"@user {text}" if mention < 0.04 else text
 
-    return [replace(lesson, text=restyle(lesson.text)) for lesson in lessons]
+    return [replace(x, text=restyle(x.text), context=x.context and restyle(x.context)) for x in group]
 
 
 def sincere_message(pool: Sequence[str], chance: random.Random) -> str:

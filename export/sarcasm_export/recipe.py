@@ -21,6 +21,12 @@ class Phase:
     wrap: float = 0.0
     millions: float = 0.0
     imitation: float = 0.0
+    unlabelled: Amounts = field(default_factory=dict)
+    unrelated_context: float = 0.0
+    sentiment: float = 0.0
+    embeddings: bool = False
+    batch_tokens: int = 512
+    final_rate: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class Student:
     phases: list[Phase]
     exits: list[int] = field(default_factory=list)
     vocabulary: int = 0
+    layers: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,7 @@ class Recipe:
     neighbours: Neighbours
     calibration: Calibration
     teacher: Teacher | None = None
+    small: Student | None = None
     tagger: Tagger | None = None
     language: str = "en"
     files: dict[str, str] = field(default_factory=dict)
@@ -84,8 +92,10 @@ class Recipe:
     @property
     def corpora(self) -> list[str]:
         """Every corpus that the recipe reads for sarcasm."""
-        phases = self.student.phases + (self.teacher.phases if self.teacher else [])
-        named = [phase.corpora for phase in phases]
+        phases = [
+            phase for model in (self.teacher, self.student, self.small) if model for phase in model.phases
+        ]
+        named = [amounts for phase in phases for amounts in (phase.corpora, phase.unlabelled)]
         named += [self.symbolic.corpora, self.symbolic.witness, self.neighbours.corpora]
         named += [self.tagger.structure if self.tagger else {}]
         return sorted({*self.calibration.corpora}.union(*named))

@@ -108,7 +108,7 @@ def _vectors(name: str, texts: Sequence[str]) -> np.ndarray:
     order = np.argsort([len(ids) for ids in encoded])
     with adapted(network, lambda: network(sample), rank=1):
         for batch in in_batches([encoded[i] for i in order], 4):
-            states, means = network.embed(batch.ids, batch.positions), []
+            states, means = network.embed(batch), []
             for layer in network.layers:
                 states = layer(states, batch)
                 means.append(batch.mean(states))

@@ -49,6 +49,8 @@ def matrix_inputs(model: nn.Module, run: Callable[[], object]) -> dict[nn.Module
 
 def _pack(weight: Tensor) -> Any:
     integers, scale = seven_bits(weight)
+    if torch.backends.quantized.engine == "none":  # as on Apple silicon
+        torch.backends.quantized.engine = "qnnpack"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # torch plans to move these kernels; its version is pinned
         zeros = torch.zeros(len(scale), dtype=torch.long)

@@ -14,6 +14,7 @@ from sarcasm_export.neural.network import Network, Shape
 from sarcasm_runtime.errors import InputError
 
 FAMILY = ("roberta", "xlm-roberta", "camembert", "bert")
+CONTEXT_TOKENS = 40
 _PROJECTIONS = ("query", "key", "value")
 _RENAMED = {
     "out": "attention.output.dense",
@@ -28,12 +29,18 @@ _RENAMED = {
 class Model:
     network: Network
     tokenizer: Tokenizer
+    reads_context: bool = False
 
-    def encode(self, texts: Sequence[str], limit: int = 128) -> list[list[int]]:
-        limit = min(limit, self.network.shape.positions)
+    def ids(self, text: str, context: str = "", limit: int = 160) -> list[int]:
+        """A text's tokens, then its context's last ones and a second separator, as in the runtime."""
         self.tokenizer.encode_special_tokens = True
-        encoded = (self.tokenizer.encode(text).ids for text in texts)
-        return [ids if len(ids) <= limit else [*ids[: limit - 1], ids[-1]] for ids in encoded]
+        ids = self.tokenizer.encode(text).ids
+        earlier = self.tokenizer.encode(context).ids[1:][-CONTEXT_TOKENS:] if context else []
+        room = min(limit, self.network.shape.positions) - len(earlier)
+        return [*ids[:-1][: room - 1], ids[-1], *earlier]
+
+    def encode(self, texts: Sequence[str], limit: int = 160) -> list[list[int]]:
+        return [self.ids(text, limit=limit) for text in texts]
 
 
 def open_pretrained(name: str) -> tuple[Any, Tokenizer]:
@@ -51,15 +58,21 @@ def open_pretrained(name: str) -> tuple[Any, Tokenizer]:
         for task in ("ForSequenceClassification", "ForTokenClassification"):
             if architecture.endswith(task):
                 loader = getattr(transformers, f"AutoModel{task}")
+        tokenizer = open_tokenizer(name)
         source = loader.from_pretrained(name, dtype=torch.float32).eval()
-        tokenizer = Tokenizer.from_str(
-            transformers.AutoTokenizer.from_pretrained(name).backend_tokenizer.to_str()
-        )
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"cannot load the model {name}: {error}") from error
+    return source, tokenizer
+
+
+def open_tokenizer(name: str) -> Tokenizer:
+    source = transformers.AutoTokenizer.from_pretrained(name)
+    if not source.is_fast:
+        raise InputError(f"{name} has no fast tokenizer (a tokenizer.json), which the runtime needs")
+    tokenizer = Tokenizer.from_str(source.backend_tokenizer.to_str())
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    return source, tokenizer
+    return tokenizer
 
 
 def adopt(source: Any, features: int = 256) -> Network:
@@ -101,7 +114,11 @@ def adopt(source: Any, features: int = 256) -> Network:
 
 def pretrained(name: str) -> Model:
     source, tokenizer = open_pretrained(name)
-    return Model(adopt(source), tokenizer)
+    network = adopt(source)
+    network.shape.separator = tokenizer.encode("").ids[-1]
+    # From zero, the mark of context would take most of a short run to become visible.
+    network.context.data.normal_(std=0.25 * float(network.norm.weight.detach().median()))
+    return Model(network, tokenizer)
 
 
 def save_pretrained(model: Model, base: str, folder: Path) -> None:
@@ -134,7 +151,7 @@ def save_state(state: dict[str, Any], path: Path) -> None:
 
 def save(model: Model, path: Path) -> None:
     network = model.network
-    state = {"shape": asdict(network.shape), "weights": network.state_dict()}
+    state = {"shape": asdict(network.shape), "weights": network.state_dict(), "context": model.reads_context}
     save_state({**state, "tokenizer": model.tokenizer.to_str()}, path)
 
 
@@ -142,4 +159,4 @@ def load(path: Path) -> Model:
     state = torch.load(path, weights_only=True)
     network = Network(Shape(**state["shape"]))
     network.load_state_dict(state["weights"])
-    return Model(network, Tokenizer.from_str(state["tokenizer"]))
+    return Model(network, Tokenizer.from_str(state["tokenizer"]), state["context"])

@@ -24,6 +24,7 @@ from sarcasm_export.neural.network import Layout, Network, Packed, layers_of
 from sarcasm_export.neural.operators import Fused, Int4Embedding, Int8Linear, Padded
 
 OPSET = 18
+_RANKS = {"values": 3, "features": 2}
 Step = Callable[[Tensor, Layout], tuple[Tensor, Tensor]]
 
 
@@ -48,12 +49,13 @@ class _Config(OnnxConfig):
 
 
 class _Graph(nn.Module):
-    def __init__(self, owner: nn.Module, step: Step, embedder: Network | None) -> None:
+    def __init__(self, owner: nn.Module, step: Step, embedder: Network | None, reads_context: bool) -> None:
         super().__init__()
         self.config = PretrainedConfig()
         self.owner = owner
         self._step = step
         self._embedder = embedder
+        self._reads_context = reads_context
 
     def forward(self, tokens: Tensor, mask: Tensor | None = None) -> dict[str, Tensor]:
         states = tokens
@@ -62,6 +64,9 @@ class _Graph(nn.Module):
             assert isinstance(table, Int4Embedding)
             words = table(tokens) if mask is None else table.widened()[tokens].float()
             states = network.norm(words + network.positions.weight[: tokens.shape[1]].float())
+            if self._reads_context:
+                ends = (tokens == network.shape.separator).float()
+                states = states + (ends.cumsum(1) - ends).clamp(max=1)[:, :, None] * network.context
         if mask is None:
             values, features = self._step(states, Fused())
             return {"values": values, "features": features[:, 0]}
@@ -112,7 +117,9 @@ def write_part(
                 if kind == "gpu":
                     example["mask"] = torch.ones(batch, 5)
                 files.append(f"{part}-{index}.{kind}.onnx")
-                graph = _trace(_Graph(owner, step, first), example, draft.folder / files[-1])
+                graph = _trace(
+                    _Graph(owner, step, first, model.reads_context), example, draft.folder / files[-1]
+                )
                 move_weights(graph.graph.initializer, weights, stored)
                 (draft.folder / files[-1]).write_bytes(graph.SerializeToString())
     if embedder:
@@ -122,7 +129,7 @@ def write_part(
     draft.add(part, files, hidden=shape.hidden, max_tokens=min(shape.positions, 512), **settings)
 
 
-def write_encoder(draft: Draft, model: Model, texts: Sequence[str]) -> None:
+def write_encoder(draft: Draft, model: Model, texts: Sequence[str], part: str = "encoder") -> None:
     sample = Packed(model.encode(texts[:: len(texts) // 96 + 1]))
     network: Network = quantized(model.network, lambda copied: copied(sample))
 
@@ -133,7 +140,7 @@ def write_encoder(draft: Draft, model: Model, texts: Sequence[str]) -> None:
     depths = network.shape.exits
     sizes = np.cumsum([sum(map(Tensor.numel, layer.parameters())) for layer in model.network.layers])
     shares = [round(float(sizes[depth - 1] / sizes[-1]), 3) for depth in depths]
-    write_part(draft, "encoder", network, steps, model, network, depths=depths, shares=shares)
+    write_part(draft, part, network, steps, model, network, depths=depths, shares=shares)
 
 
 def export_module(graph: nn.Module, example: dict[str, Tensor], path: Path) -> None:
@@ -155,7 +162,9 @@ def _trace(graph: _Graph, example: dict[str, Tensor], path: Path) -> onnx.ModelP
     # The tracer cannot see through fused operators, and its guesses at shapes would bind the run.
     del model.graph.value_info[:]
     for output in model.graph.output:
-        output.type.tensor_type.ClearField("shape")
+        sizes = output.type.tensor_type.shape.dim
+        del sizes[:]
+        sizes.extend([onnx.TensorShapeProto.Dimension()] * _RANKS[output.name])
     for node in model.graph.node:
         node.doc_string = ""  # stack traces, with the builder's paths
     _fold_trivia(model.graph)

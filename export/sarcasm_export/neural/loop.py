@@ -21,6 +21,7 @@ def optimise(
     loss_of: Callable[[Batch], Tensor],
     rate: float,
     checkpoint: Path,
+    final_rate: float = 0.0,
 ) -> None:
     """One pass over the batches, training the parameters that require a gradient."""
     trained = {name: value for name, value in model.named_parameters() if value.requires_grad}
@@ -35,9 +36,9 @@ def optimise(
     began = saved = time.monotonic()
     losses = []
     for step in range(start, total):
-        # Warm up, hold, then fall to zero over the second half.
-        factor = min((step + 1) / (0.05 * total + 1), 1, 2 * (total - step) / total)
-        optimiser.param_groups[0]["lr"] = rate * factor
+        # Warm up, hold, then fall to the final rate over the second half.
+        falling = final_rate + (rate - final_rate) * 2 * (total - step) / total
+        optimiser.param_groups[0]["lr"] = min(rate * (step + 1) / (0.05 * total + 1), rate, falling)
         loss = loss_of(batches[step])
         loss.backward()
         nn.utils.clip_grad_norm_(trained.values(), 1.0)

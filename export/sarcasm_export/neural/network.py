@@ -11,6 +11,11 @@ from torch.nn import functional
 from sarcasm_runtime.errors import InputError
 
 
+def mixed_precision(enabled: bool = True) -> torch.autocast:
+    """Matrix products in bf16, which is five times as fast on a CPU that has it, and slower on any other."""
+    return torch.autocast("cpu", torch.bfloat16, enabled and torch.cpu._is_avx512_bf16_supported())
+
+
 class Layout(Protocol):
     """How a batch's tokens are arranged, and the operators that suit that arrangement."""
 
@@ -37,6 +42,11 @@ class Packed(Layout):
         self._ungrid = self._real.flatten().nonzero()[:, 0]
         self._owner = self._ungrid // len(steps)
         self.positions = self._ungrid % len(steps)
+
+    def count_before(self, marks: Tensor) -> Tensor:
+        """For each token, how many earlier ones of its text are marked."""
+        counts = marks.cumsum(0) - marks.long()
+        return counts - counts[self._starts][self._owner]
 
     def attend(self, qkv: Tensor, heads: int, first_only: bool) -> Tensor:
         grid = qkv.index_select(0, self._grid).view(*self._real.shape, 3, heads, -1)
@@ -70,6 +80,7 @@ class Shape:
     layers: list[tuple[int, int]]  # attention heads and feed-forward width of each
     exits: list[int]  # depths that have a head; the last is the full depth
     features: int
+    separator: int = -1  # the token that ends a text; what follows it is context
 
 
 class Layer(nn.Module):
@@ -107,6 +118,16 @@ class Network(nn.Module):
         self.norm = nn.LayerNorm(shape.hidden, shape.epsilon)
         self.layers = nn.ModuleList(Layer(shape, *sizes) for sizes in shape.layers)
         self.heads = nn.ModuleList(Head(shape.hidden, shape.features) for _ in shape.exits)
+        self.context = nn.Parameter(torch.zeros(shape.hidden))  # added to the tokens of an earlier turn
+        self.sentiment = nn.Linear(shape.features, 6)
+
+    def keep_layers(self, numbers: Sequence[int]) -> None:
+        """Keep these layers alone, counted from 1, of a network that has only its last head."""
+        if list(numbers) != sorted({number for number in numbers if 0 < number <= len(self.layers)}):
+            raise InputError(f"layers must rise, between 1 and {len(self.layers)}; got {list(numbers)}")
+        self.layers = nn.ModuleList(self.layers[number - 1] for number in numbers)
+        self.shape.layers = [self.shape.layers[number - 1] for number in numbers]
+        self.shape.exits = [len(numbers)]
 
     def add_exits(self, depths: Sequence[int]) -> None:
         """Give a network that has only its last head new ones at these depths."""
@@ -117,8 +138,10 @@ class Network(nn.Module):
         for _ in depths:
             self.heads.insert(0, Head(self.shape.hidden, self.shape.features))
 
-    def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
-        return self.norm(self.words(ids) + self.positions(positions))
+    def embed(self, batch: Packed) -> Tensor:
+        is_context = batch.count_before(batch.ids == self.shape.separator) > 0
+        states = self.norm(self.words(batch.ids) + self.positions(batch.positions))
+        return states + is_context[:, None] * self.context
 
     def segment(self, index: int, states: Tensor, layout: Layout) -> tuple[Tensor, Tensor]:
         """Run the layers up to one exit. Returns token states, and the features for its head.
@@ -138,19 +161,20 @@ class Network(nn.Module):
         assert isinstance(head, Head)
         return head
 
-    def read(self, batch: Packed) -> tuple[Tensor, list[Tensor]]:
-        """A logit for each text and exit, and the token states at each exit in the lower half.
+    def read(self, batch: Packed) -> tuple[Tensor, list[Tensor], Tensor]:
+        """A logit for each text and exit, token states at the lower half's exits, and the last features.
 
         The upper layers are pruned to what the verdict needs, so no student could copy their states.
         """
-        states = self.embed(batch.ids, batch.positions)
+        states = self.embed(batch)
         logits, found = [], []
         for index, depth in enumerate(self.shape.exits):
             states, features = self.segment(index, states, batch)
-            logits.append(self.head(index).logit(features))
+            with mixed_precision(enabled=False):
+                logits.append(self.head(index).logit(features.float()))
             if 2 * depth <= len(self.layers):
                 found.append(states)
-        return torch.cat(logits, 1), found
+        return torch.cat(logits, 1), found, features
 
     def forward(self, batch: Packed) -> Tensor:
         return self.read(batch)[0]

@@ -14,7 +14,7 @@ def embed(name: str, texts: Sequence[str]) -> np.ndarray:
     model = checkpoints.pretrained(name)
     rows = []
     for batch in in_batches(model.encode(texts), 64):
-        states = model.network.embed(batch.ids, batch.positions)
+        states = model.network.embed(batch)
         for layer in model.network.layers:
             states = layer(states, batch)
         rows.append(torch.nn.functional.normalize(batch.mean(states)))

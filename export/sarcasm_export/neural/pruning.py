@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from sarcasm_export.neural.checkpoints import Model
-from sarcasm_export.neural.network import Network, Packed, layers_of
+from sarcasm_export.neural.network import Network, Packed, layers_of, mixed_precision
 from sarcasm_export.neural.training import in_batches
 from sarcasm_export.progress import say
 
@@ -40,11 +40,11 @@ class _Step:
     alive: Tensor
 
 
-def narrow(model: Model, texts: Sequence[str], weights: float) -> None:
+def narrow(model: Model, inputs: Sequence[tuple[str, str]], weights: float) -> None:
     """Leave the layers' matrices about that many weights in all, where they matter most."""
     network, size = model.network, model.network.shape.head_size
-    sample = random.Random(0).sample(texts, min(_SAMPLE, len(texts)))
-    batches = list(in_batches(model.encode(sample), 48))
+    sample = random.Random(0).sample(inputs, min(_SAMPLE, len(inputs)))
+    batches = list(in_batches(sorted((model.ids(*pair) for pair in sample), key=len), 48))
     say("  pruning: measuring")
     moments = _measure(network, batches)
     with torch.no_grad():
@@ -98,10 +98,11 @@ def _measure(network: Network, batches: Sequence[Packed]) -> dict[nn.Module, _Mo
     }
 
     def watch(matrix: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
-        rows, moment = inputs[0].detach(), moments[matrix]
+        rows, moment = inputs[0].detach().float(), moments[matrix]
 
         def add(gradient: Tensor) -> None:
             # Not the square of the norm, or a few texts near the boundary would count for all.
+            gradient = gradient.float()
             weights = gradient.norm(dim=1) + 1e-12
             moment.tokens.append(weights)
             moment.first += weights @ rows
@@ -112,7 +113,9 @@ def _measure(network: Network, batches: Sequence[Packed]) -> dict[nn.Module, _Mo
 
     hooks = [matrix.register_forward_hook(watch) for matrix in moments]
     for batch in batches:
-        network(batch)[:, -1].sum().backward()
+        with mixed_precision():
+            logits = network(batch)
+        logits[:, -1].sum().backward()
     for hook in hooks:
         hook.remove()
     network.zero_grad()
@@ -159,7 +162,7 @@ def _refit(
     network: Network, whole: Network, batches: Sequence[Packed], moments: dict[nn.Module, _Moments]
 ) -> None:
     """Layer by layer, make up for what is gone, and for the drift that it caused in the layers before."""
-    ours = theirs = torch.cat([network.embed(batch.ids, batch.positions) for batch in batches])
+    ours = theirs = torch.cat([network.embed(batch) for batch in batches])
     for layer, model in zip(layers_of(network), layers_of(whole), strict=True):
         first_only = layer is network.layers[-1]
         contexts = []

@@ -51,7 +51,7 @@ def targets(item: Tagged, plain: Normalised, offsets: Sequence[tuple[int, int]])
     return labels
 
 
-def add_tagger(draft: Draft, parts: Parts, recipe: Tagger, lessons: Sequence[Tagged], path: Path) -> None:
+def add_tagger(draft: Draft, parts: Parts, recipe: Tagger, examples: Sequence[Tagged], path: Path) -> None:
     torch.manual_seed(0)
     source = checkpoints.pretrained(recipe.model)
     head = nn.Linear(source.network.shape.hidden, 3 * len(TAGS))
@@ -64,7 +64,7 @@ def add_tagger(draft: Draft, parts: Parts, recipe: Tagger, lessons: Sequence[Tag
     layers = list(source.network.layers)
     first = max(0, min(parts.encoder.depths[after], len(layers) - recipe.layers))
     branch = Branch(layers[first : first + recipe.layers], head)
-    distinct = list(dict.fromkeys(lessons))
+    distinct = list(dict.fromkeys(examples))
     sample = _items(parts, distinct[:: len(distinct) // 96 + 1], after)
     if recipe.width:
         typical = _items(parts, distinct[:: len(distinct) // 600 + 1], after)
@@ -73,9 +73,9 @@ def add_tagger(draft: Draft, parts: Parts, recipe: Tagger, lessons: Sequence[Tag
         branch.load_state_dict(torch.load(path, weights_only=True))
     else:
         items = dict(zip(distinct, _items(parts, distinct, after), strict=True))
-        groups = [[([0] * len(items[lesson][0]), items[lesson])] for lesson in lessons]
+        groups = [[([0] * len(items[example][0]), items[example])] for example in examples]
         batches = [[item for _, item in batch] for batch in batched(groups, seed=0)]
-        say(f"  {len(lessons):,} texts in {len(batches):,} steps")
+        say(f"  {len(examples):,} texts in {len(batches):,} steps")
 
         def loss_of(batch: list[Item]) -> Tensor:
             wanted = torch.from_numpy(np.concatenate([labels for _, labels in batch]))
@@ -89,15 +89,15 @@ def add_tagger(draft: Draft, parts: Parts, recipe: Tagger, lessons: Sequence[Tag
     graphs.write_part(draft, "tagger", small, [small], source, None, labels=labels, after=after)
 
 
-def _items(parts: Parts, lessons: Sequence[Tagged], after: int) -> list[Item]:
+def _items(parts: Parts, examples: Sequence[Tagged], after: int) -> list[Item]:
     items = []
-    for start in range(0, len(lessons), 128):
-        chunk = lessons[start : start + 128]
-        plains = [Normalised(lesson.text) for lesson in chunk]
+    for start in range(0, len(examples), 128):
+        chunk = examples[start : start + 128]
+        plains = [Normalised(example.text) for example in chunk]
         passes = [parts.encoder.begin(clipped(parts, plain.text.replace("\n", " "))) for plain in plains]
         parts.encoder.advance(passes, after + 1)
-        for lesson, plain, item in zip(chunk, plains, passes, strict=True):
-            items.append((item.states[after], targets(lesson, plain, item.encoding.offsets)))
+        for example, plain, item in zip(chunk, plains, passes, strict=True):
+            items.append((item.states[after], targets(example, plain, item.encoding.offsets)))
     return items
 
 

@@ -1,7 +1,8 @@
-"""Fine-tune a network on lessons, and read its logits."""
+"""Fine-tune a network on training examples, and read its logits."""
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,66 +11,74 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sarcasm_export.mixture import Lesson
+from sarcasm_export.mixture import TrainingExample
 from sarcasm_export.neural.adapters import adapted
 from sarcasm_export.neural.checkpoints import Model
 from sarcasm_export.neural.loop import optimise
-from sarcasm_export.neural.network import Packed
-from sarcasm_export.neural.notes import Note
+from sarcasm_export.neural.network import Packed, mixed_precision
+from sarcasm_export.neural.teacher_outputs import TeacherOutput
 from sarcasm_export.progress import say
 from sarcasm_export.recipe import Phase
-from sarcasm_runtime.errors import InputError
 
 Item = TypeVar("Item")
-BATCH_TOKENS = 512
+Row = tuple[list[int], TrainingExample]
 EARLY_EXIT_WEIGHT = 0.15
+_SORTED_TOGETHER = 600  # groups
+_IGNORED = -100
 
 
 def batched(
-    groups: Sequence[Sequence[tuple[list[int], Item]]], seed: int
+    groups: Sequence[Sequence[tuple[list[int], Item]]], seed: int, size: int = 512
 ) -> list[list[tuple[list[int], Item]]]:
-    """Shuffled batches of about equal token counts. A group stays whole: its contrast is the lesson."""
-    order = list(groups)
-    random.Random(seed).shuffle(order)
+    """Shuffled batches of about `size` tokens. A group stays whole, since its contrast is what teaches.
+
+    A batch holds texts of like length, because attention pads them to the longest.
+    """
+    chance, order = random.Random(seed), list(groups)
+    chance.shuffle(order)
     batches: list[list[tuple[list[int], Item]]] = []
-    tokens = BATCH_TOKENS
-    for group in order:
-        if tokens >= BATCH_TOKENS:
-            batches.append([])
-            tokens = 0
-        batches[-1].extend(group)
-        tokens += sum(len(ids) for ids, _ in group)
+    tokens = size
+    for turn, start in enumerate(range(0, len(order), _SORTED_TOGETHER)):
+        chunk = order[start : start + _SORTED_TOGETHER]
+        for group in sorted(chunk, key=lambda group: len(group[0][0]), reverse=bool(turn % 2)):
+            if tokens >= size:
+                batches.append([])
+                tokens = 0
+            batches[-1].extend(group)
+            tokens += sum(len(ids) for ids, _ in group)
+    chance.shuffle(batches)
     return batches
 
 
 def fine_tune(
     model: Model,
-    groups: Sequence[Sequence[Lesson]],
-    notes: Mapping[str, Note],
+    groups: Sequence[Sequence[TrainingExample]],
+    teacher: Mapping[tuple[str, str], TeacherOutput],
     phase: Phase,
     seed: int,
     checkpoint: Path,
 ) -> None:
     torch.manual_seed(seed)
     network = model.network
-    encoded = [
-        list(zip(model.encode([lesson.text for lesson in group]), group, strict=True)) for group in groups
-    ]
-    batches = batched(encoded, seed)
-    if not notes and any(lesson.label is None for group in groups for lesson in group):
-        raise InputError("a corpus without labels can only be used by a student that has a teacher")
-    say(f"  {sum(map(len, groups)):,} texts in {len(batches):,} steps")
+    encoded = [[(model.ids(item.text, item.context), item) for item in group] for group in groups]
+    batches = batched(encoded, seed, phase.batch_tokens)
+    texts = sum(map(len, groups))
+    say(f"  {texts:,} texts in {len(batches):,} steps")
 
-    def states_of(batch: Sequence[tuple[list[int], Lesson]]) -> Tensor:
-        return torch.cat([notes[lesson.text].states for _, lesson in batch]).float()
+    def states_of(batch: Sequence[Row]) -> Tensor:
+        return torch.cat([teacher[item.text, item.context].states for _, item in batch]).float()
 
     # Errors count against each channel's spread, or RoBERTa's few outsized channels would be all.
     variance = torch.cat([*map(states_of, batches[:8])]).var(0) + 1e-6 if phase.imitation else 1.0
 
-    def loss_of(batch: list[tuple[list[int], Lesson]]) -> Tensor:
-        logits, states = network.read(Packed([ids for ids, _ in batch]))
-        logits = logits + torch.tensor([[lesson.offset] for _, lesson in batch])
-        targets = torch.tensor([x.target(notes[x.text].logit if notes else None) for _, x in batch])
+    def loss_of(batch: list[Row]) -> Tensor:
+        with mixed_precision(enabled=not phase.rank):
+            logits, states, features = network.read(Packed([ids for ids, _ in batch]))
+        items = [item for _, item in batch]
+        logits = logits.float() + torch.tensor([[item.offset] for item in items])
+        targets = torch.tensor(
+            [x.target(teacher[x.text, x.context].logit if teacher else None) for x in items]
+        )
         loss = functional.binary_cross_entropy_with_logits(logits[:, -1], targets)
         # An early exit stands in for the full depth, so it learns that verdict too.
         softened = (targets + logits[:, -1].detach().sigmoid()) / 2
@@ -77,15 +86,27 @@ def fine_tune(
             loss += EARLY_EXIT_WEIGHT * functional.binary_cross_entropy_with_logits(early, softened)
         if phase.imitation and states:
             loss += phase.imitation * ((torch.stack(states, 1) - states_of(batch)).square() / variance).mean()
-        return loss
+        if phase.sentiment:
+            loss += phase.sentiment * _sentiment_loss(network.sentiment(features.float()), items)
+        # A batch of long texts has few, and each should count as much as a short one.
+        return loss * len(batch) * len(batches) / texts
 
     sample = Packed([ids for batch in batches[:4] for ids, _ in batch])
-    with adapted(network, lambda: network(sample), phase.rank):
+    with adapted(network, lambda: network(sample), phase.rank) if phase.rank else nullcontext():
         network.requires_grad_(True)
-        for frozen in (network.words, network.positions, network.norm):
-            frozen.requires_grad_(False)
+        for embedding in (network.words, network.positions, network.norm):
+            embedding.requires_grad_(phase.embeddings)
         network.layers[: phase.frozen_layers].requires_grad_(False)
-        optimise(network, batches, loss_of, phase.rate, checkpoint)
+        if phase.frozen_layers:
+            network.context.requires_grad_(False)  # or the backward pass would go through them all the same
+        optimise(network, batches, loss_of, phase.rate, checkpoint, phase.final_rate)
+
+
+def _sentiment_loss(logits: Tensor, items: Sequence[TrainingExample]) -> Tensor:
+    """Negative, neutral or positive: for what the words say, and for what the writer means."""
+    values = (value for item in items for value in (item.literal, item.intended))
+    classes = torch.tensor([_IGNORED if value is None else int(np.sign(value)) + 1 for value in values])
+    return functional.cross_entropy(logits.view(-1, 3), classes, reduction="sum") / len(classes)
 
 
 def in_batches(encoded: Sequence[list[int]], size: int = 32) -> Iterator[Packed]:
@@ -93,7 +114,9 @@ def in_batches(encoded: Sequence[list[int]], size: int = 32) -> Iterator[Packed]
 
 
 @torch.no_grad()
-def predict(model: Model, texts: Sequence[str], limit: int = 128) -> np.ndarray:
-    """Logits in full precision, a column for each exit."""
-    batches = in_batches(model.encode(texts, limit))
-    return torch.cat([model.network(batch) for batch in batches]).numpy()
+def predict(model: Model, encoded: Sequence[list[int]], exact: bool = False) -> np.ndarray:
+    """Logits, a column for each exit. `exact` keeps full precision, and is slower."""
+    order = np.argsort([len(ids) for ids in encoded])
+    with mixed_precision(enabled=not exact):
+        logits = [model.network(batch) for batch in in_batches([encoded[place] for place in order], 64)]
+    return torch.cat(logits).float().numpy()[np.argsort(order)]

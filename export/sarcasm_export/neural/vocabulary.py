@@ -30,6 +30,7 @@ def shrink(model: Model, size: int, texts: Sequence[str]) -> None:
     if 0 < size < model.tokenizer.get_vocab_size():
         model.tokenizer, kept = _prune(model.tokenizer, size, texts)
         table = table[kept]
+        model.network.shape.separator = kept.index(model.network.shape.separator)
     integers, scales = four_bits(table)
     model.network.words = nn.Embedding.from_pretrained((integers * scales.float()).flatten(1))
     model.network.shape.vocabulary = len(table)
@@ -52,7 +53,7 @@ def _prune(tokenizer: Tokenizer, size: int, texts: Sequence[str]) -> tuple[Token
                 keep(part)
 
     # First what the training texts use, then the earliest merges, which are the commonest.
-    counts = Counter(token for text in texts for token in tokenizer.encode(text).tokens)
+    counts = Counter(token for found in tokenizer.encode_batch(list(texts)) for token in found.tokens)
     for token in (*(token for token, count in counts.most_common() if count > 1), *sources):
         if len(kept) >= size:
             break

@@ -31,7 +31,7 @@ def add_gradient(draft: Draft, parts: Parts, texts: Sequence[str]) -> None:
     network, folder = model.network, draft.folder
     with torch.no_grad():
         batch = Packed(model.encode(texts))
-        restored = network.segment(0, network.embed(batch.ids, batch.positions), batch)[1].numpy()
+        restored = network.segment(0, network.embed(batch), batch)[1].numpy()
     parity.check("features", restored, readings.read(parts, texts).features, parity.CONVERTED_DRIFT)
     with (folder / "gradient.weights").open("wb") as weights:
         writer = Writer(weights)
