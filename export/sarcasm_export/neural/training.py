@@ -16,6 +16,7 @@ from sarcasm_export.neural.adapters import adapted
 from sarcasm_export.neural.checkpoints import Model
 from sarcasm_export.neural.loop import optimise
 from sarcasm_export.neural.network import Packed, mixed_precision
+from sarcasm_export.neural.rows import Rows
 from sarcasm_export.neural.teacher_outputs import TeacherOutput
 from sarcasm_export.progress import say
 from sarcasm_export.recipe import Phase
@@ -23,30 +24,23 @@ from sarcasm_export.recipe import Phase
 Item = TypeVar("Item")
 Row = tuple[list[int], TrainingExample]
 EARLY_EXIT_WEIGHT = 0.15
-_SORTED_TOGETHER = 600  # groups
 _IGNORED = -100
 
 
 def batched(
     groups: Sequence[Sequence[tuple[list[int], Item]]], seed: int, size: int = 512
 ) -> list[list[tuple[list[int], Item]]]:
-    """Shuffled batches of about `size` tokens. A group stays whole, since its contrast is what teaches.
-
-    A batch holds texts of like length, because attention pads them to the longest.
-    """
-    chance, order = random.Random(seed), list(groups)
-    chance.shuffle(order)
+    """Shuffled batches of about `size` tokens. A group stays whole, since its contrast is what teaches."""
+    order = list(groups)
+    random.Random(seed).shuffle(order)
     batches: list[list[tuple[list[int], Item]]] = []
     tokens = size
-    for turn, start in enumerate(range(0, len(order), _SORTED_TOGETHER)):
-        chunk = order[start : start + _SORTED_TOGETHER]
-        for group in sorted(chunk, key=lambda group: len(group[0][0]), reverse=bool(turn % 2)):
-            if tokens >= size:
-                batches.append([])
-                tokens = 0
-            batches[-1].extend(group)
-            tokens += sum(len(ids) for ids, _ in group)
-    chance.shuffle(batches)
+    for group in order:
+        if tokens >= size:
+            batches.append([])
+            tokens = 0
+        batches[-1].extend(group)
+        tokens += sum(len(ids) for ids, _ in group)
     return batches
 
 
@@ -62,8 +56,7 @@ def fine_tune(
     network = model.network
     encoded = [[(model.ids(item.text, item.context), item) for item in group] for group in groups]
     batches = batched(encoded, seed, phase.batch_tokens)
-    texts = sum(map(len, groups))
-    say(f"  {texts:,} texts in {len(batches):,} steps")
+    say(f"  {sum(map(len, groups)):,} texts in {len(batches):,} steps")
 
     def states_of(batch: Sequence[Row]) -> Tensor:
         return torch.cat([teacher[item.text, item.context].states for _, item in batch]).float()
@@ -72,8 +65,9 @@ def fine_tune(
     variance = torch.cat([*map(states_of, batches[:8])]).var(0) + 1e-6 if phase.imitation else 1.0
 
     def loss_of(batch: list[Row]) -> Tensor:
+        rows = Rows([ids for ids, _ in batch])
         with mixed_precision(enabled=not phase.rank):
-            logits, states, features = network.read(Packed([ids for ids, _ in batch]))
+            logits, states, features = network.read(rows)
         items = [item for _, item in batch]
         logits = logits.float() + torch.tensor([[item.offset] for item in items])
         targets = torch.tensor(
@@ -85,11 +79,11 @@ def fine_tune(
         for early in logits[:, :-1].unbind(1):
             loss += EARLY_EXIT_WEIGHT * functional.binary_cross_entropy_with_logits(early, softened)
         if phase.imitation and states:
-            loss += phase.imitation * ((torch.stack(states, 1) - states_of(batch)).square() / variance).mean()
+            errors = rows.unpadded(torch.stack(states, 1)) - states_of(batch)
+            loss += phase.imitation * (errors.square() / variance).mean()
         if phase.sentiment:
             loss += phase.sentiment * _sentiment_loss(network.sentiment(features.float()), items)
-        # A batch of long texts has few, and each should count as much as a short one.
-        return loss * len(batch) * len(batches) / texts
+        return loss
 
     sample = Packed([ids for batch in batches[:4] for ids, _ in batch])
     with adapted(network, lambda: network(sample), phase.rank) if phase.rank else nullcontext():
