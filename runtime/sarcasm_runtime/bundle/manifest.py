@@ -95,7 +95,7 @@ class Bundle:
 
     def normalised(self, source: str) -> normalise.Normalised:
         """A text in the form that this bundle's models were trained on."""
-        return normalise.Normalised(source)
+        return normalise.Normalised(source, self.normaliser_version)
 
     def json(self, name: str) -> Any:
         return json.loads((self.folder / name).read_text(encoding="utf-8"))
