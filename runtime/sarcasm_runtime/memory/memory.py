@@ -26,7 +26,8 @@ class Embedder(NamedTuple):
 
 
 def _key(text: str) -> bytes:
-    return hashlib.sha256(normalise(text).casefold().encode()).digest()
+    # Always by the first normaliser, so that a file outlives its bundle.
+    return hashlib.sha256(normalise(text, version=1).casefold().encode()).digest()
 
 
 class Memory:
