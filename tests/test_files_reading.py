@@ -93,6 +93,8 @@ def test_untidy_csv_reads_like_a_clean_one(save, content, column):
         ("a.csv", "By:,Ann\nid,said\n1,it broke again\n", ["it broke again"]),
         ("a.csv", "Survey\nMade for the board\n\nid,said\n1,it broke again\n", ["it broke again"]),
         ("a.csv", "On,2024-01-31\nBy,Ann\n\nwho,said\nBo,it broke again\n", ["it broke again"]),
+        ("a.csv", "id, said\n1, it broke again\n", ["it broke again"]),
+        ("a.txt", "The naïve plan was lovely".encode("cp1252"), ["The naïve plan was lovely"]),
         ("a.csv", ",said\n0,it broke again\n1,all is well\n", ["it broke again", "all is well"]),
         ("a.csv", "Report,Tickets\nFilter,All open tickets\n\nid,text\n1,it broke again\n",
          ["it broke again"]),

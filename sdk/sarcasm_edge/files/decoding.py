@@ -27,7 +27,9 @@ def open_text(source: io.BufferedReader, encoding: str | None = None) -> Iterato
 def _detected(sample: bytes) -> str:
     import chardet
 
-    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False)
+    # With the Baltic code page to choose from, chardet reads "naïve" as "naļve".
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(sample, encoding_era=era, exclude_encodings=["cp1257"], compat_names=False)
     kind = found["mime_type"] or "text/plain"
     if not kind.startswith(("text/", "application/octet-stream")):
         raise InputError(f"is not text, but {kind}. Save its contents as .xlsx, .csv or plain text.")

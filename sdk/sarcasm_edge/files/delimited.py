@@ -10,7 +10,7 @@ from itertools import chain, count
 from sarcasm_edge.files.columns import SAMPLE_ROWS, Kind, has_text_name, kind_of, listing
 from sarcasm_edge.files.formulas import unguard
 from sarcasm_edge.files.grid import read_grid
-from sarcasm_edge.files.header import choose_header, find_header, take_sample
+from sarcasm_edge.files.header import choose_header, find_header, heads_figures, take_sample
 from sarcasm_edge.files.limits import MAX_CELL, MAX_ROW, oversized
 from sarcasm_edge.files.table import VERDICT_COLUMNS, Record, Table, filled
 from sarcasm_runtime.errors import InputError
@@ -38,7 +38,8 @@ def read_delimited(
     # Spaces after a separator are padding only if the header has them too.
     typed = next(csv.reader((line[:MAX_CELL] for line in head[start - 1 : start]), delimiter=separator), [])
     spaced = len(names) > 1 and all(name.startswith(" ") for name in typed[1:])
-    if spaced and column is None and not has_text_name(names, None):
+    below = [values for number, values in samples[separator] if number > start]
+    if spaced and column is None and not (has_text_name(names, None) or heads_figures(names, below)):
         # "Oh good, it broke" splits into what looks like a header too.
         raise InputError(
             f"cannot tell whether row {start} ({listing(names)}) is a header or a sentence. "

@@ -50,9 +50,9 @@ def find_header(sample: list[Record], column: str | None) -> int:
         if (shaped is None or i <= shaped or gap[i]) and not _holds_a_text(rows[i], rows):
             return i
     # With no usual name to go by, a later row must both start afresh and make the better header.
-    for i in range(top + 1, len(rows)) if not _heads_figures(rows[top], rows[top + 1 :]) else ():
+    for i in range(top + 1, len(rows)) if not heads_figures(rows[top], rows[top + 1 :]) else ():
         if plausible[i] and counts[i] > 1 and not _holds_a_text(rows[i], rows[top + 1 : i]):
-            vouched = _heads_figures(rows[i], rows[i + 1 :])
+            vouched = heads_figures(rows[i], rows[i + 1 :])
             if (vouched or not plausible[top]) if gap[i] else (vouched and str(rows[i - 1][0]).endswith(":")):
                 return i
     # A header that leaves a column unnamed, as pandas does its index, is narrower than its data.
@@ -78,14 +78,14 @@ def refuse_data_as_header(header: Record, below: list[list[Any]], chosen: str) -
     number, values = header
     is_sentence = chosen.count(" ") >= 3 or chosen.endswith((".", "!"))
     is_row = Kind.FIGURE in map(kind_of, values) and _is_like(values, below)
-    if (is_sentence or is_row) and not (_heads_figures(values, below) or has_text_name([chosen], None)):
+    if (is_sentence or is_row) and not (heads_figures(values, below) or has_text_name([chosen], None)):
         raise InputError(
             f"seems to have no header: row {number} holds {listing([chosen])}. Add a row of "
             "column names, or pass that value to --column if it is a name."
         )
 
 
-def _heads_figures(values: list[Any], below: list[list[Any]]) -> bool:
+def heads_figures(values: list[Any], below: list[list[Any]]) -> bool:
     """Whether a word stands above a column of numbers or dates, as only a heading does."""
     return any(
         kind_of(heading) > Kind.FLAG and set(map(kind_of, cells)) - {Kind.EMPTY} == {Kind.FIGURE}
