@@ -12,6 +12,8 @@ import click
 import pytest
 
 from sarcasm_edge.cli import main
+from sarcasm_export import own_data
+from sarcasm_export.cli import main as export
 
 COMMAND = [sys.executable, "-c", "from sarcasm_edge.cli import main; main()"]
 FILES = Path(__file__).parent / "fixtures" / "files"
@@ -134,6 +136,15 @@ def test_it_learns_from_its_own_output(run, tmp_path, suffix):
         )
         assert record["stage"] == "memory"
         assert "Forgot 2 of 2" in run(main, "forget", "--input", forgotten, *memory).stderr
+
+
+def test_calibrate_and_train_read_results_in_a_named_encoding(run, small_copy, tmp_path):
+    lines = [f"'- Łódź day {n},{label}" for n, label in enumerate(["sincere", "sarcastic"] * 20 + ["unsure"])]
+    path = tmp_path / "in.csv"
+    path.write_bytes("\n".join(["text,label", *lines]).encode("cp1257"))
+    flags = ["--encoding", "cp1257", "--bundle", small_copy, "--output", tmp_path / "out"]
+    assert "Skipped 1 row" in run(export, "calibrate", path, *flags).stderr
+    assert "- Łódź day 0" in {item.text for item in own_data.read(path, encoding="cp1257")}
 
 
 def test_forget_finds_a_text_that_was_learned_with_its_guard(run, tmp_path):
