@@ -35,7 +35,7 @@ class Detector:
 
     Args:
         bundle: A bundle's folder. By default `$SARCASM_BUNDLE`, or else the shipped one.
-        strategy: "cascade", "symbolic", "neural", "structure", "witnesses" or "fusion".
+        strategy: "cascade", "quick", "symbolic", "neural", "structure", "witnesses" or "fusion".
         device: "cpu", "auto", "cuda" or "tensorrt"; "cuda:1" picks a GPU.
         threads: CPU threads for the encoder. By default the machine's cores, up to four.
         threshold: The least score that is labelled sarcastic. By default the bundle's.
@@ -72,7 +72,7 @@ class Detector:
             concepts = read_lexicon(Path(lexicon))
         if reasoner is not None and not plan.takes_reasoner:
             raise InputError(f"only fusion and witnesses use a reasoner, and this strategy is {strategy}")
-        if "encoder" not in plan.needs and Device.parse(device).kind not in ("cpu", "auto"):
+        if not {"encoder", "small"} & set(plan.needs) and Device.parse(device).kind not in ("cpu", "auto"):
             raise InputError(f"the {strategy} strategy runs on the CPU alone, not on {device}")
         bundle = _named_bundle(bundle)  # now, so that a pickled copy does not depend on its own environment
         given = {"bundle": bundle, "memory": memory, "lexicon": lexicon, "reasoner": reasoner}

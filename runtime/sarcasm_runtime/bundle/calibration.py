@@ -45,12 +45,22 @@ class Calibration:
     # A correction moves its text this far past the threshold, in log-odds, and its paraphrases by the
     # same amount. A near twin that the model reads very differently therefore keeps its own verdict.
     reach: float = 4.0
+    # A text of several passages is also read whole, up to this many characters. With 0 it is not, and
+    # instead its passages overlap and the cascade looks again at a near miss.
+    whole: int = 0
+    # The threshold and the semigraph's exit where the small encoder has the last word.
+    quick_threshold: float = 0.5
+    quick_exits: dict[str, Exit] = field(default_factory=dict)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Calibration":
         scales = {name: [float(x) for x in scale] for name, scale in stored["scales"].items()}
-        exits = {name: Exit(**margins) for name, margins in stored["exits"].items()}
-        if not 0 < stored["threshold"] < 1:
+        exits, quick_exits = (
+            {name: Exit(**margins) for name, margins in rules.items()}
+            for rules in (stored["exits"], stored.get("quick_exits", {}))
+        )
+        quick_threshold = stored.get("quick_threshold", cls.quick_threshold)
+        if not (0 < stored["threshold"] < 1 and 0 < quick_threshold < 1):
             raise ValueError("the threshold must lie between 0 and 1")
         if (window := int(stored.get("window", cls.window))) < 2:
             raise ValueError("the window must hold at least 2 characters")
@@ -63,6 +73,9 @@ class Calibration:
             float(stored.get("witness_cut", 0.0)),
             window,
             float(stored.get("reach", cls.reach)),
+            int(stored.get("whole", cls.whole)),
+            quick_threshold,
+            quick_exits,
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -83,8 +96,11 @@ class Calibration:
 
     def with_margins(self, factor: float) -> "Calibration":
         """Scale the margins past which a step calls a text sincere. Early flags stay as strict."""
-        exits = {name: replace(e, below=e.below and e.below * factor) for name, e in self.exits.items()}
-        return replace(self, exits=exits)
+        exits, quick_exits = (
+            {name: replace(rule, below=rule.below and rule.below * factor) for name, rule in rules.items()}
+            for rules in (self.exits, self.quick_exits)
+        )
+        return replace(self, exits=exits, quick_exits=quick_exits)
 
     def penalty(self, characters: int) -> float:
         """Log-odds taken from a long text, whose many passages are many chances of a false alarm."""

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sarcasm_runtime.bundle.calibration import Calibration
-from sarcasm_runtime.bundle.settings import KINDS, NetworkPart, Part
+from sarcasm_runtime.bundle.settings import KINDS, EncoderPart, NetworkPart, Part
 from sarcasm_runtime.errors import BundleError
 from sarcasm_runtime.text import normalise
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 Kind = TypeVar("Kind", bound=Part)
 
@@ -92,6 +92,11 @@ class Bundle:
     def max_bytes(self) -> int:
         """The longest passage that all of the graphs take, less the tokens that frame it."""
         return min([512, *(p.max_tokens for p in self.parts.values() if isinstance(p, NetworkPart))]) - 4
+
+    @cached_property
+    def reads_context(self) -> bool:
+        encoders = [part for part in self.parts.values() if isinstance(part, EncoderPart)]
+        return bool(encoders) and all(part.context_tokens for part in encoders)
 
     def normalised(self, source: str) -> normalise.Normalised:
         """A text in the form that this bundle's models were trained on."""

@@ -39,6 +39,7 @@ class GraphsPart(NetworkPart):
 class EncoderPart(GraphsPart):
     depths: list[int]  # the layers that have run when each segment ends
     shares: list[float] | None = None  # and the share of the work; None if the layers are all alike
+    context_tokens: int = 0  # the most that it reads of earlier turns; 0 if it was not trained to
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,11 +64,17 @@ class ReasonerPart(Part):
 
 KINDS: dict[str, type[Part]] = {
     "encoder": EncoderPart,
+    "small": EncoderPart,
     "tagger": TaggerPart,
     "neighbours": NeighboursPart,
     "reasoner": ReasonerPart,
     "gradient": NetworkPart,
 }
+
+
+def companion(encoder: str, kind: str) -> str:
+    """The name of the part that holds an encoder's "head", "topic" or "sentiment"."""
+    return kind if encoder == "encoder" else f"{encoder}-{kind}"
 
 
 def _is_a(value: Any, kind: Any) -> bool:

@@ -21,6 +21,8 @@ from sarcasm_runtime.execution.devices import BUCKETS, GPU_BATCH, Device
 
 # With fewer texts for each thread, sharing out each text's work is the faster way.
 _TEXTS_FOR_A_THREAD = 2
+# Giving each thread its own texts takes a second set of sessions, each with its own copy of the weights.
+_MOST_COPIED = 16 << 20
 
 
 class Graphs:
@@ -32,6 +34,7 @@ class Graphs:
         self._part = part
         self._settings = bundle.part(part, GraphsPart)
         self._threads = threads
+        self._spreads = threads > 1 and (bundle.folder / f"{part}.weights").stat().st_size <= _MOST_COPIED
         self._start()
         forks.watch(self)
 
@@ -51,7 +54,7 @@ class Graphs:
     def run(self, index: int, texts: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
         if self.device.graph == "gpu":
             return self._run_padded(index, texts)
-        spread = self._threads > 1 and len(texts) >= _TEXTS_FOR_A_THREAD * self._threads
+        spread = self._spreads and len(texts) >= _TEXTS_FOR_A_THREAD * self._threads
         session = self.session(index, 1 if spread else self._threads)
 
         def run_one(text: np.ndarray) -> list[np.ndarray]:

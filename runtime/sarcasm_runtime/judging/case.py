@@ -23,12 +23,16 @@ class Passage:
     text: str
     start: int = 0
     threshold_logit: float = 0.0  # the log-odds at which this passage makes its text sarcastic
+    context: str = ""  # the earlier turns that the encoders read with it, normalised
+    is_whole: bool = False  # it is a long text's start, and longer than any passage
     hinted: bool = False  # its text has a weak marker
     needs_tags: bool = False  # for an explanation, so it is tagged before its encoder pass is dropped
     known_words: list[str] | None = None
-    encoded: Pass | None = None
+    passes: dict[str, Pass] = field(default_factory=dict)  # by the encoder's part
     spans: list[Span] | None = None
-    head: tuple[int, float] | None = None  # the index and log-odds of the deepest head that read it
+    head: tuple[str, int, float] | None = (
+        None  # the encoder, index and log-odds of the last head that read it
+    )
     # By each scale's name: its inputs, which are numbers or earlier scales' names, and its log-odds.
     inputs: dict[str, tuple[float | str, ...]] = field(default_factory=dict)
     scores: dict[str, float] = field(default_factory=dict)
@@ -58,6 +62,7 @@ class Case:
     normalised: Normalised
     words: list[str] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
+    whole: Passage | None = None  # a text of several passages, read in one piece as well
     penalty: float = 0.0  # log-odds taken off for its length
     marker: Prior | None = None  # the marker that counted toward the verdict
     best: Passage | None = None  # the passage that decided

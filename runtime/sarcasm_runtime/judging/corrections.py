@@ -8,8 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from sarcasm_runtime.bundle.calibration import sigmoid
+from sarcasm_runtime.bundle.settings import companion
 from sarcasm_runtime.judging.case import Case, Passage
 from sarcasm_runtime.judging.signals import Scorer
+from sarcasm_runtime.judging.strategies.strategy import Strategy
 from sarcasm_runtime.memory.memory import Embedder, Memory
 from sarcasm_runtime.verdict import Label, Signal, Stage, Verdict
 
@@ -18,11 +20,16 @@ if TYPE_CHECKING:
 
 
 def embedder(scorer: Scorer) -> Embedder:
-    parts = scorer.parts
-    parts.require(["topic"], "a memory")
-    digests = parts.bundle.checksums["encoder.weights"] + parts.bundle.checksums["topic.npz"]
+    parts, part = scorer.parts, _part(scorer)
+    parts.require([topic := companion(part, "topic")], "a memory")
+    digests = parts.bundle.checksums[f"{part}.weights"] + parts.bundle.checksums[f"{topic}.npz"]
     model = hashlib.sha256(digests.encode()).hexdigest()[:16]
-    return Embedder(model, parts.encoder.topic_width, partial(_embed, scorer))
+    return Embedder(model, getattr(parts, part).topic_width, partial(_embed, scorer))
+
+
+def _part(scorer: Scorer) -> str:
+    """The encoder that gives the vectors: the cheapest, whatever the strategy, so that all share a file."""
+    return "small" if "small" in scorer.parts.bundle.parts else "encoder"
 
 
 def recall(memory: Memory, source: str) -> Verdict | None:
@@ -32,32 +39,32 @@ def recall(memory: Memory, source: str) -> Verdict | None:
     return Verdict(label, score, Stage.MEMORY, signals=(Signal("memory", score, {"similarity": 1.0}),))
 
 
-def follow(memory: Memory, scorer: Scorer, cases: Sequence[Case]) -> None:
+def follow(memory: Memory, strategy: Strategy, cases: Sequence[Case]) -> None:
     """Give a verdict to each case that paraphrases a correction."""
     if not (cases and memory.has_vectors()):
         return
-    calibration = scorer.calibration
+    scorer, calibration = strategy.scorer, strategy.scorer.calibration
     vectors = _vectors(scorer, [case.passages for case in cases], keep=True)
     for case, vector in zip(cases, vectors, strict=True):
         if not (found := memory.nearest(vector, calibration.paraphrase)):
             continue
         learned = scorer.parts.bundle.normalised(found.text).text
-        theirs = _highest(scorer, scorer.split(learned)) - calibration.penalty(len(learned))
+        theirs = _highest(strategy, scorer.split(learned)) - calibration.penalty(len(learned))
         if found.sarcastic:
             shift = max(0, calibration.threshold_logit + calibration.reach - theirs)
         else:
             shift = min(0, calibration.threshold_logit - calibration.reach - theirs)
-        log_odds = _highest(scorer, case.passages) - case.penalty + shift
+        log_odds = _highest(strategy, case.passages) - case.penalty + shift
         signal = Signal("memory", sigmoid(log_odds), {"similarity": found.similarity})
         verdict = scorer.verdict(log_odds, Stage.MEMORY, [signal])
         if verdict.is_sarcastic == found.sarcastic:
             case.verdict = verdict
 
 
-def _highest(scorer: Scorer, passages: Sequence[Passage]) -> float:
+def _highest(strategy: Strategy, passages: Sequence[Passage]) -> float:
     """At full depth. Copies take the signals, and share the encoder's passes with the originals."""
-    copies = [Passage(passage.text, encoded=passage.encoded) for passage in passages]
-    return max(max(scorer.full_depth(batch)) for batch in scorer.batches(copies))
+    copies = [Passage(passage.text, context=passage.context, passes=passage.passes) for passage in passages]
+    return max(max(strategy.deepest(batch)) for batch in strategy.scorer.batches(copies))
 
 
 def _embed(scorer: Scorer, sources: Sequence[str]) -> np.ndarray:
@@ -69,12 +76,14 @@ def _vectors(scorer: Scorer, texts: Sequence[Sequence[Passage]], keep: bool) -> 
     """Each text's mean topic. With `keep`, a text that fits one batch keeps its passes, to be continued."""
     import numpy as np
 
-    encoder, size = scorer.parts.encoder, scorer.batch_size
+    part, size = _part(scorer), scorer.batch_size
+    encoder = getattr(scorer.parts, part)
     sums = np.zeros((len(texts), encoder.topic_width), np.float32)
     owned = [(row, passage) for row, passages in enumerate(texts) for passage in passages]
     for start in range(0, len(owned), size):
         batch = owned[start : start + size]
-        for (row, passage), item in zip(batch, scorer.encode([p for _, p in batch], 1), strict=True):
+        for (row, passage), item in zip(batch, scorer.encode([p for _, p in batch], 1, part), strict=True):
             sums[row] += encoder.topic(item)
-            passage.encoded = item if keep and len(texts[row]) <= size else None
+            if not keep or len(texts[row]) > size:
+                passage.passes = {}
     return sums / (np.sqrt((sums * sums).sum(1, keepdims=True)) + np.float32(1e-12))

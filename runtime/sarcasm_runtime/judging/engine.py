@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 from sarcasm_runtime.bundle.calibration import Calibration
-from sarcasm_runtime.errors import InputError, StoreError
+from sarcasm_runtime.errors import BundleError, InputError, StoreError
 from sarcasm_runtime.judging import corrections
-from sarcasm_runtime.judging.case import MAX_CHARACTERS, Case
+from sarcasm_runtime.judging.case import MAX_CHARACTERS, Case, Passage
 from sarcasm_runtime.judging.parts import Parts
 from sarcasm_runtime.judging.signals import Scorer
 from sarcasm_runtime.judging.strategies import STRATEGIES
@@ -16,6 +17,8 @@ from sarcasm_runtime.text.words import words
 from sarcasm_runtime.verdict import Label, Reason, Stage, Verdict
 
 BATCH_TEXTS = 256
+_CONTEXT_CHARACTERS = 1_000  # the newest; more than an encoder reads
+_GREETING = 16  # characters
 
 
 class Engine:
@@ -31,19 +34,19 @@ class Engine:
         memory: Path | None = None,
     ) -> None:
         """`calibration` stands in for the bundle's, and `threshold` for the calibration's."""
-        calibration = calibration or parts.bundle.calibration
+        calibration = STRATEGIES[strategy].calibrated(calibration or parts.bundle.calibration)
         self.parts = parts
         self.name = strategy
         self.calibration = calibration if threshold is None else replace(calibration, threshold=threshold)
         self.scorer = Scorer(parts, self.calibration)
         self.strategy = STRATEGIES[strategy](self.scorer)
         parts.require(self.strategy.needs, f"the {strategy} strategy")
-        self.has_encoder = "encoder" in self.strategy.needs
-        if self.has_encoder and parts.device.kind in ("cuda", "tensorrt"):
-            _ = parts.encoder  # a device that does not start should fail now
+        encoders = self.strategy.encoders
+        for part in encoders if parts.device.kind in ("cuda", "tensorrt") else ():
+            getattr(parts, part)  # a device that does not start should fail now
         self._memory = None
         if memory:
-            self._memory = Memory(memory, corrections.embedder(self.scorer) if self.has_encoder else None)
+            self._memory = Memory(memory, corrections.embedder(self.scorer) if encoders else None)
 
     @property
     def threshold(self) -> float:
@@ -57,8 +60,12 @@ class Engine:
 
     def warmup(self) -> None:
         self.classify(["Warming up."])
-        if self.has_encoder:
-            self.scorer.full_depth(self.scorer.split("Warming up."))
+        if encoders := self.strategy.encoders:
+            # One text and a batch may run in different sessions.
+            for count in (1, self.scorer.batch_size):
+                batch = [Passage("Warming up.") for _ in range(count)]
+                self.scorer.heads(batch, -1, encoders[0])
+                self.strategy.deepest(batch)
 
     def close(self) -> None:
         """Close the memory file. The parts are closed by whoever opened them."""
@@ -71,19 +78,38 @@ class Engine:
             raise InputError(f"a text to learn must have 1 to {MAX_CHARACTERS:,} characters, not all blank")
         memory.add(pairs)
 
-    def classify(self, texts: Sequence[str]) -> list[Verdict]:
-        batches = (texts[start : start + BATCH_TEXTS] for start in range(0, len(texts), BATCH_TEXTS))
-        return [case.verdict for batch in batches for case in self.decide(batch) if case.verdict]
+    def classify(self, texts: Sequence[str], contexts: Sequence[str] = ()) -> list[Verdict]:
+        batches = (slice(start, start + BATCH_TEXTS) for start in range(0, len(texts), BATCH_TEXTS))
+        cases = (case for batch in batches for case in self.decide(texts[batch], contexts[batch]))
+        return [case.verdict for case in cases if case.verdict]
 
-    def decide(self, texts: Sequence[str], tags: bool = False) -> list[Case]:
-        """Cases with their verdicts. With `tags`, a passage that is judged is tagged from the same pass."""
-        cases = [self._prepare(text, tags) for text in texts]
+    def decide(self, texts: Sequence[str], contexts: Sequence[str] = (), tags: bool = False) -> list[Case]:
+        """Cases with their verdicts. With `tags`, a passage that is judged is tagged from the same pass.
+
+        A context is a text's earlier turns in one string, oldest first.
+        """
+        if any(contexts):
+            self.require_context()
+        cases = [self._prepare(*pair, tags) for pair in zip_longest(texts, contexts, fillvalue="")]
         if self._memory:
-            corrections.follow(self._memory, self.scorer, [case for case in cases if not case.verdict])
+            corrections.follow(self._memory, self.strategy, [case for case in cases if not case.verdict])
         self.strategy.decide([case for case in cases if not case.verdict])
         return cases
 
-    def _prepare(self, source: str, tags: bool) -> Case:
+    @property
+    def reads_context(self) -> bool:
+        return bool(self.strategy.encoders) and self.parts.bundle.reads_context
+
+    def require_context(self) -> None:
+        if not self.strategy.encoders:
+            raise InputError(f"the {self.name} strategy cannot read context; use cascade or quick")
+        if not self.reads_context:
+            raise BundleError(
+                f"the bundle {self.parts.bundle.folder} was not trained to read context; leave the context "
+                "out, or build one with `sarcasm-export build default`"
+            )
+
+    def _prepare(self, source: str, context: str, tags: bool) -> Case:
         """Settle what needs no passage judged; otherwise cut the text into passages."""
         too_long = len(source) > MAX_CHARACTERS
         case = Case(self.parts.bundle.normalised("" if too_long else source))
@@ -101,6 +127,14 @@ class Engine:
         for passage in case.passages:
             passage.needs_tags = tags
             passage.known_words = case.words if len(passage.text) == len(text) else None
+        if context:
+            context = self.parts.bundle.normalised(context[-_CONTEXT_CHARACTERS:]).text.replace("\n", " ")
+            # What answers the earlier turn is the opening, not a greeting before it or the thanks at the end.
+            opening = next((p for p in case.passages if len(p.text) > _GREETING), case.passages[0])
+            opening.context = context
+        if len(case.passages) > 1 and self.calibration.whole and self.strategy.reads_whole:
+            start = text[: self.calibration.whole]
+            case.whole = Passage(start, 0, self.calibration.threshold_logit, context, is_whole=True)
         return case
 
 

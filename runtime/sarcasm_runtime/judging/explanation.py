@@ -25,9 +25,9 @@ class _Item(NamedTuple):
     weight: float = 0.0
 
 
-def explain(engine: Engine, text: str) -> Verdict:
-    tagged = engine.has_encoder and "tagger" in engine.parts.bundle.parts
-    (case,) = engine.decide([text], tags=tagged)
+def explain(engine: Engine, text: str, context: str = "") -> Verdict:
+    tagged = "encoder" in engine.strategy.encoders and "tagger" in engine.parts.bundle.parts
+    (case,) = engine.decide([text], [context], tags=tagged)
     verdict, plain = case.verdict, case.normalised
     assert verdict
     if verdict.stage is Stage.NONE:
@@ -64,9 +64,10 @@ def _cues(engine: Engine, case: Case) -> Iterator[_Item]:
 def _losses(scorer: Scorer, passage: Passage, spans: list[tuple[int, int]]) -> list[float]:
     """How far the head that decided would fall without each span of the passage."""
     assert passage.head
-    (index, whole), text = passage.head, passage.text
-    variants = [Passage(f"{text[:start].rstrip()}{text[end:]}".strip()) for start, end in spans]
-    return [whole - other for other in scorer.heads(variants, index)]
+    (part, index, whole), text = passage.head, passage.text
+    texts = (f"{text[:start].rstrip()}{text[end:]}".strip() for start, end in spans)
+    variants = [Passage(variant, context=passage.context) for variant in texts]
+    return [whole - other for other in scorer.heads(variants, index, part)]
 
 
 def _word_weights(scorer: Scorer, passage: Passage) -> list[Cue]:

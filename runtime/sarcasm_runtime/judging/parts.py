@@ -89,7 +89,7 @@ class Parts:
                 )
 
     def close(self) -> None:
-        for name in ("encoder", "tagger"):
+        for name in ("small", "encoder", "tagger"):
             if name in vars(self):
                 vars(self)[name].graphs.close()
 
@@ -128,10 +128,17 @@ class Parts:
 
     @_once
     def encoder(self) -> Encoder:
+        return self._encoder("encoder")
+
+    @_once
+    def small(self) -> Encoder:
+        return self._encoder("small")
+
+    def _encoder(self, part: str) -> Encoder:
         from sarcasm_runtime.neural.encoder import Encoder
 
         wanted = Device("cuda") if self.device.kind == "auto" else self.device
-        encoder = Encoder(self.bundle, wanted, self.threads)
+        encoder = Encoder(self.bundle, part, wanted, self.threads)
         if wanted.kind != "cpu":
             try:
                 # A session can open on a GPU for which it has no kernels, and fail only when it runs.
@@ -140,7 +147,7 @@ class Parts:
                 if self.device.kind != "auto":
                     raise
                 self.fallback = str(error)
-                return Encoder(self.bundle, Device("cpu"), self.threads)
+                return Encoder(self.bundle, part, Device("cpu"), self.threads)
         return encoder
 
     @_once

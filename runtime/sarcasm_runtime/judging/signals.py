@@ -18,7 +18,7 @@ from sarcasm_runtime.text.passages import passages as passage_spans
 from sarcasm_runtime.verdict import Label, Signal, Stage, Verdict
 
 if TYPE_CHECKING:
-    from sarcasm_runtime.neural.encoder import Pass
+    from sarcasm_runtime.neural.encoder import Encoder, Pass
     from sarcasm_runtime.neural.tagger import Span
 
 _PASSAGES_FOR_A_THREAD = 10
@@ -38,7 +38,9 @@ class Scorer:
         calibration = self.calibration
         threshold = calibration.threshold_logit + calibration.penalty(len(text))
         found: dict[str, Passage] = {}
-        for start, end in passage_spans(text, calibration.window, self.parts.bundle.max_bytes):
+        for start, end in passage_spans(
+            text, calibration.window, self.parts.bundle.max_bytes, not calibration.whole
+        ):
             if text[start:end] not in found:
                 found[text[start:end]] = Passage(text[start:end], start, threshold)
         return list(found.values())
@@ -50,7 +52,7 @@ class Scorer:
             yield batch
             self.spans([passage for passage in batch if passage.needs_tags])
             for passage in batch:
-                passage.encoded = None
+                passage.passes = {}
 
     def verdict(self, log_odds: float, stage: Stage, signals: Sequence[Signal]) -> Verdict:
         score = sigmoid(log_odds)
@@ -82,24 +84,39 @@ class Scorer:
         _record(passage, "symbolic_witness", log_odds, _details(tally))
         return log_odds >= self.calibration.witness_threshold
 
-    def encode(self, passages: Sequence[Passage], segments: int) -> list[Pass]:
-        """Bring the passages through that many of the encoder's segments, from where each stands."""
-        passes = []
+    def encode(self, passages: Sequence[Passage], segments: int, part: str = "encoder") -> list[Pass]:
+        """Bring the passages through that many of an encoder's segments, from where each stands."""
+        encoder: Encoder = getattr(self.parts, part)
         for passage in passages:
-            passage.encoded = passage.encoded or self.parts.encoder.begin(passage.text)
-            passes.append(passage.encoded)
-        self.parts.encoder.advance(passes, segments)
+            if part not in passage.passes:
+                passage.passes[part] = encoder.begin(passage.text, passage.context)
+        passes = [passage.passes[part] for passage in passages]
+        encoder.advance(passes, segments)
         return passes
 
-    def heads(self, passages: Sequence[Passage], index: int) -> list[float]:
-        """The head at one of the encoder's exits. The last is -1."""
-        encoder, results = self.parts.encoder, []
+    def heads(self, passages: Sequence[Passage], index: int, part: str = "encoder") -> list[float]:
+        """The head at one of an encoder's exits. The last is -1."""
+        encoder: Encoder = getattr(self.parts, part)
         index %= len(encoder.depths)
-        depth = encoder.depths[index]
-        for passage, item in zip(passages, self.encode(passages, index + 1), strict=True):
-            passage.head = index, self.scaled(passage, f"head{depth}", encoder.logit(item, index))
-            results.append(_record(passage, "head", passage.head[1], {"layers": depth}))
+        depth, results = encoder.depths[index], []
+        scale, signal = (f"head{depth}", "head") if part == "encoder" else (part, part)
+        for passage, item in zip(passages, self.encode(passages, index + 1, part), strict=True):
+            log_odds = self.scaled(passage, scale, encoder.logit(item, index))
+            passage.head = part, index, log_odds
+            results.append(_record(passage, signal, log_odds, {"layers": depth}))
         return results
+
+    def whole_text(self, case: Case, highest: float) -> float:
+        """Join a long text's highest passage, less its penalty, with what the text is as a whole.
+
+        A passage that passes the threshold by itself flags the text, however plain the rest.
+        """
+        assert case.whole
+        sizes = [len(passage.text) for passage in case.passages]
+        mean = sum(size * p.log_odds for size, p in zip(sizes, case.passages, strict=True)) / sum(sizes)
+        joined = self.scaled(case.whole, "whole", highest, case.whole.log_odds, mean)
+        case.signals.append(Signal("whole", sigmoid(case.whole.log_odds), {"passages": len(sizes)}))
+        return max(highest, joined) if highest >= self.calibration.threshold_logit else joined
 
     def full_depth(self, passages: Sequence[Passage]) -> list[float]:
         """The last head, supported by the neighbours where the bundle has them."""

@@ -1,4 +1,4 @@
-"""The encoder, run one segment at a time so that a text can leave at an early exit."""
+"""An encoder, main or small. It runs one segment at a time, so that a text can leave at an early exit."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from sarcasm_runtime.bundle.manifest import Bundle
-from sarcasm_runtime.bundle.settings import EncoderPart
+from sarcasm_runtime.bundle.settings import EncoderPart, companion
 from sarcasm_runtime.execution.devices import Device
 from sarcasm_runtime.execution.graphs import Graphs
 
@@ -27,28 +27,35 @@ def project(vector: np.ndarray, centre: np.ndarray, matrix: np.ndarray) -> np.nd
 class Pass:
     """One text's progress through the encoder: the outputs of each segment that has run."""
 
-    __slots__ = ("encoding", "features", "states")
+    __slots__ = ("encoding", "features", "ids", "own", "states")
 
-    def __init__(self, tokenizer: Tokenizer, text: str) -> None:
+    def __init__(
+        self, tokenizer: Tokenizer, text: str, limit: int = 512, earlier: Sequence[int] = ()
+    ) -> None:
+        """`earlier` holds the context's tokens. They follow the text's, and lose their oldest first."""
         self.encoding = tokenizer.encode(text)
+        ids = self.encoding.ids
+        del ids[limit - 1 : -1]  # only a text that is read whole can be this long
+        self.own = len(ids)
+        self.ids = np.array([*ids, *earlier[max(0, self.own + len(earlier) - limit) :]], np.int32)
         self.states: list[np.ndarray] = []
         self.features: list[np.ndarray] = []
 
-    @property
-    def ids(self) -> np.ndarray:
-        return np.array(self.encoding.ids, np.int32)
-
 
 class Encoder:
-    def __init__(self, bundle: Bundle, device: Device, threads: int) -> None:
-        self.depths = bundle.part("encoder", EncoderPart).depths
-        self.graphs = Graphs(bundle, "encoder", device, threads)
-        self._tokenizer = open_tokenizer(bundle.folder / "encoder.tokenizer.json")
-        self._heads = bundle.arrays("head.npz") if "head" in bundle.parts else {}
-        self._topic = bundle.arrays("topic.npz") if "topic" in bundle.parts else {}
+    def __init__(self, bundle: Bundle, part: str, device: Device, threads: int) -> None:
+        self._settings = bundle.part(part, EncoderPart)
+        self.depths = self._settings.depths
+        self.graphs = Graphs(bundle, part, device, threads)
+        self._tokenizer = open_tokenizer(bundle.folder / f"{part}.tokenizer.json")
+        self._heads, self._topic, self._sentiment = (
+            bundle.arrays(f"{name}.npz") if name in bundle.parts else {}
+            for name in (companion(part, kind) for kind in ("head", "topic", "sentiment"))
+        )
 
-    def begin(self, text: str) -> Pass:
-        return Pass(self._tokenizer, text)
+    def begin(self, text: str, context: str = "") -> Pass:
+        earlier = self._tokenizer.encode(context).ids[1:][-self._settings.context_tokens :] if context else ()
+        return Pass(self._tokenizer, text, self._settings.max_tokens, earlier)
 
     def advance(self, passes: Sequence[Pass], segments: int) -> None:
         """Bring each pass through that many segments. No segment runs twice."""
@@ -75,7 +82,14 @@ class Encoder:
 
     def topic(self, item: Pass) -> np.ndarray:
         """A unit vector that keeps paraphrases close. It needs the first segment only."""
-        return project(item.states[0].mean(0), self._topic["centre"], self._topic["matrix"])
+        return project(item.states[0][: item.own].mean(0), self._topic["centre"], self._topic["matrix"])
+
+    def sentiment(self, item: Pass) -> tuple[float, float]:
+        """What the words say, and what the writer means: each the chance of positive less that of negative."""
+        logits = np.einsum("cf,f->c", self._sentiment["weight"], item.features[-1]) + self._sentiment["bias"]
+        odds = np.exp(logits.reshape(2, 3))
+        literal, intended = ((odds[:, 2] - odds[:, 0]) / odds.sum(1)).tolist()
+        return literal, intended
 
     @property
     def topic_width(self) -> int:

@@ -36,7 +36,7 @@ class Tagger:
             inputs = [item.ids for item in passes]
         else:
             self._encoder.advance(passes, self._after + 1)
-            inputs = [item.states[self._after] for item in passes]
+            inputs = [item.states[self._after][: item.own] for item in passes]
         outputs = self.graphs.run(0, inputs)
         return [
             decode(text, item.encoding.offsets, logits, self._labels)

@@ -1,37 +1,37 @@
-"""Cut a long text into overlapping passages of the size that the models were trained on."""
+"""Cut a long text into passages of the size that the models were trained on."""
 
 import re
 from collections.abc import Callable, Iterator
 from itertools import accumulate, combinations
 
-WINDOW = 240  # characters: what new models are trained on, and the window of a manifest that names none
+WINDOW = 240  # characters: the window of a manifest that names none
 _HEADING = 40  # a paragraph this short may be a title, so it is also read with the next
 _SENTENCE_END = re.compile(r"""[.!?؟]+["')\]]*(?=\s)|[。]|\n""")
 
 Span = tuple[int, int]
 
 
-def passages(text: str, window: int, max_bytes: int) -> list[Span]:
+def passages(text: str, window: int, max_bytes: int, overlap: bool = True) -> list[Span]:
     """Spans that together cover a normalised text, none longer in UTF-8 than `max_bytes`.
 
     No token is shorter than a byte, so that limit is what keeps a passage within a model's reach.
-    Neighbouring passages share a sentence where it fits, since sarcasm often takes two: the praise,
-    and the fact that refutes it.
+    With `overlap`, neighbouring passages share a sentence where it fits, since sarcasm often takes two:
+    the praise, and the fact that refutes it.
     """
     if len(text) <= window and "\n\n" not in text and len(text.encode()) <= max_bytes:
         return [(0, len(text))]
-    return [half for span in _windows(text, window) for half in _halves(text, *span, max_bytes)]
+    return [half for span in _windows(text, window, overlap) for half in _halves(text, *span, max_bytes)]
 
 
-def _windows(text: str, window: int) -> list[Span]:
+def _windows(text: str, window: int, overlap: bool) -> list[Span]:
     found = []
-    for paragraph in _paragraphs(text):
+    for paragraph in _paragraphs(text, overlap):
         units = [piece for span in sentences(text, *paragraph) for piece in _pieces(text, *span, window)]
         first = 0
         for index, (_, end) in enumerate(units):
             if end - units[first][0] > window:
                 found.append((units[first][0], units[index - 1][1]))
-                first = index - 1 if end - units[index - 1][0] <= window else index
+                first = index - 1 if overlap and end - units[index - 1][0] <= window else index
         if units:
             found.append((units[first][0], units[-1][1]))
     return found
@@ -56,11 +56,11 @@ def core(text: str, start: int, end: int, weigh: Callable[[str], float]) -> Span
     return spans[first][0], spans[stop - 1][1]
 
 
-def _paragraphs(text: str) -> Iterator[Span]:
+def _paragraphs(text: str, overlap: bool) -> Iterator[Span]:
     start, heading = 0, None
     for end in [*(match.start() for match in re.finditer("\n\n", text)), len(text)]:
         yield start, end
-        if heading is not None:
+        if overlap and heading is not None:
             yield heading, next(sentences(text, start, end), (start, end))[1]
         start, heading = end + 2, start if end - start <= _HEADING else None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from sarcasm_runtime.judging.strategies.cascade import Cascade, Symbolic
+from sarcasm_runtime.judging.strategies.cascade import Cascade, Quick, Symbolic
 from sarcasm_runtime.judging.strategies.fusion import Fusion
 from sarcasm_runtime.judging.strategies.strategy import Strategy
 from sarcasm_runtime.judging.strategies.structure import Structure
@@ -10,6 +10,7 @@ from sarcasm_runtime.judging.strategies.witnesses import Witnesses
 
 STRATEGIES: dict[str, type[Strategy]] = {
     "cascade": Cascade,
+    "quick": Quick,
     "symbolic": Symbolic,
     "neural": Strategy,
     "structure": Structure,

@@ -1,10 +1,11 @@
 """The confidence cascade: markers, then steps that each settle what they are sure of."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from sarcasm_runtime.bundle.calibration import Exit, logit
+from sarcasm_runtime.bundle.calibration import Calibration, Exit, logit
 from sarcasm_runtime.bundle.settings import EncoderPart
 from sarcasm_runtime.judging.case import Case, Passage, unsettled
 from sarcasm_runtime.judging.strategies.strategy import Strategy
@@ -35,6 +36,7 @@ class Symbolic(Strategy):
     """The cascade's start alone: an author's marker, or else the semigraph however unsure."""
 
     needs: tuple[str, ...] = ("semigraph",)
+    reads_whole = False
 
     def decide(self, cases: Sequence[Case]) -> None:
         for case in cases:
@@ -56,22 +58,42 @@ class Symbolic(Strategy):
 
 
 class Cascade(Symbolic):
-    needs = ("encoder", "head", "semigraph")
+    needs: tuple[str, ...] = ("encoder", "head", "semigraph")
+    reads_whole = True
+
+    @property
+    def encoders(self) -> list[str]:
+        return [part for part in ("small", "encoder") if part in self.scorer.parts.bundle.parts]
 
     @cached_property
     def steps(self) -> list[Step]:
-        """What may settle a passage before full depth, in order. Calibration runs this list too."""
-        encoder = self.scorer.parts.bundle.part("encoder", EncoderPart)
+        """What may settle a passage before the deepest model, in order. Calibration runs this list too.
+
+        After the semigraph comes the small encoder or, in a bundle without one, the main encoder's exits.
+        """
+        bundle = self.scorer.parts.bundle
+        first = Step("semigraph", "semigraph", Stage.SYMBOLIC, 0.0, self._semigraph)
+        if "small" in bundle.parts:
+            (share,) = bundle.part("small", EncoderPart).shares or [0.2]
+            return [first, Step("small", "small", Stage.NEURAL, share, self._small)]
+        encoder = bundle.part("encoder", EncoderPart)
         shares = encoder.shares or [depth / encoder.depths[-1] for depth in encoder.depths]
         exits = (
             Step(f"head{depth}", f"exit{depth}", Stage.NEURAL, shares[i], partial(self._early_exit, i, depth))
             for i, depth in enumerate(encoder.depths[:-1])
         )
-        return [Step("semigraph", "semigraph", Stage.SYMBOLIC, 0.0, self._semigraph), *exits]
+        return [first, *exits]
 
     def _semigraph(self, batch: Sequence[Passage]) -> list[Estimate]:
+        """It cannot see an earlier turn, and its sums grow with length, so it is never sure of those."""
         found = zip(batch, map(self.scorer.semigraph, batch), strict=True)
-        return [Estimate(log_odds, tally.gamma, passage.hinted) for passage, (log_odds, tally) in found]
+        return [
+            Estimate(log_odds, -1.0 if passage.context or passage.is_whole else tally.gamma, passage.hinted)
+            for passage, (log_odds, tally) in found
+        ]
+
+    def _small(self, batch: Sequence[Passage]) -> list[Estimate]:
+        return [Estimate(log_odds) for log_odds in self.scorer.heads(batch, -1, "small")]
 
     def _early_exit(self, index: int, depth: int, batch: Sequence[Passage]) -> list[Estimate]:
         self.scorer.heads(batch, index)
@@ -89,6 +111,8 @@ class Cascade(Symbolic):
 
     def highest(self, cases: Sequence[Case]) -> list[Passage]:
         """Plain sentences dilute a sarcastic one, so a near miss is read again without them."""
+        if self.scorer.calibration.whole:
+            return super().highest(cases)
         cores = [self._cores(case) for case in cases]
         self.judge([passage for found in cores for passage in found])
         pairs = zip(cases, cores, strict=True)
@@ -100,7 +124,28 @@ class Cascade(Symbolic):
             return []
         text = case.normalised.text
         spans = filter(None, (core(text, p.start, p.start + len(p.text), self._weigh) for p in near))
-        return [Passage(text[start:end], start, near[0].threshold_logit) for start, end in spans]
+        return [Passage(text[a:b], a, near[0].threshold_logit, near[0].context) for a, b in spans]
 
     def _weigh(self, sentence: str) -> float:
         return self.scorer.semigraph(Passage(sentence))[0]
+
+
+class Quick(Cascade):
+    """The cascade without its last step: the small encoder decides, at a threshold of its own."""
+
+    needs = ("small", "semigraph")
+
+    @staticmethod
+    def calibrated(calibration: Calibration) -> Calibration:
+        return replace(calibration, threshold=calibration.quick_threshold, exits=calibration.quick_exits)
+
+    @property
+    def encoders(self) -> list[str]:
+        return ["small"]
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return [Step("semigraph", "semigraph", Stage.SYMBOLIC, 0.0, self._semigraph)]
+
+    def deepest(self, batch: Sequence[Passage]) -> list[float]:
+        return self.scorer.heads(batch, -1, "small")

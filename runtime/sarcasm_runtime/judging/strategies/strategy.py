@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sarcasm_runtime.bundle.calibration import Calibration
 from sarcasm_runtime.judging.case import Case, Passage
 from sarcasm_runtime.judging.signals import Scorer
 from sarcasm_runtime.symbolic.semigraph import Cue
@@ -11,28 +12,45 @@ from sarcasm_runtime.verdict import Label, Reason, Stage, Verdict
 class Strategy:
     needs: tuple[str, ...] = ("encoder", "head")
     takes_reasoner = False
+    reads_whole = True  # where the bundle has a rule for it
 
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
 
+    @staticmethod
+    def calibrated(calibration: Calibration) -> Calibration:
+        """The bundle's constants as they hold for this strategy."""
+        return calibration
+
+    @property
+    def encoders(self) -> list[str]:
+        """The encoders that it may run, the cheapest first."""
+        return ["encoder"] if "encoder" in self.needs else []
+
     def decide(self, cases: Sequence[Case]) -> None:
         """Give each case its verdict."""
-        self.judge([passage for case in cases for passage in case.passages])
+        self.judge([passage for case in cases for passage in (*case.passages, case.whole) if passage])
         for case, best in zip(cases, self.highest(cases), strict=True):
             if best.stage is Stage.NONE:
                 signals = (*case.signals, *best.signals)
                 case.verdict = Verdict(Label.UNSURE, 0.5, Stage.NONE, Reason.NO_EVIDENCE, (), signals)
             else:
-                case.best = best
-                case.verdict = self.conclude(case, best, best.log_odds - case.penalty)
+                case.best, log_odds = best, best.log_odds - case.penalty
+                if case.whole:
+                    log_odds = self.scorer.whole_text(case, log_odds)
+                case.verdict = self.conclude(case, best, log_odds)
 
     def judge(self, passages: Sequence[Passage]) -> None:
         for batch in self.scorer.batches(passages):
             self.settle(batch)
 
     def settle(self, batch: Sequence[Passage]) -> None:
-        for passage, log_odds in zip(batch, self.scorer.full_depth(batch), strict=True):
+        for passage, log_odds in zip(batch, self.deepest(batch), strict=True):
             passage.settle(Stage.NEURAL, log_odds)
+
+    def deepest(self, batch: Sequence[Passage]) -> list[float]:
+        """The log-odds from the best model that this strategy runs."""
+        return self.scorer.full_depth(batch)
 
     def highest(self, cases: Sequence[Case]) -> list[Passage]:
         """The passage that speaks for each case: a settled one, if it has any."""

@@ -9,6 +9,7 @@ from sarcasm_runtime.verdict import Stage
 
 class Structure(Strategy):
     needs = ("encoder", "head", "tagger", "structure")
+    reads_whole = False
 
     def settle(self, batch: Sequence[Passage]) -> None:
         for passage, log_odds in zip(batch, self.scorer.structure(batch), strict=True):
