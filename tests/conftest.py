@@ -23,8 +23,21 @@ exits = [1]
 vocabulary = 900
 phases = [
     {{ corpora = {{ written = 0.1, written-sincere = 0.1 }}, rate = 2e-3, wrap = 0.1 }},
-    {{ corpora = {{ written = 0.1 }}, rate = 2e-3, millions = 0.045, imitation = 1 }},
+    {{ corpora = {{ written = 0.1, written-turns = 0.1 }}, rate = 2e-3, millions = 0.045, imitation = 1 }},
 ]
+
+[small]
+model = '{model}'
+layers = [1, 2]
+vocabulary = 800
+
+[[small.phases]]
+corpora = {{ written = 0.15, written-turns = 0.1 }}
+rank = 0
+rate = 2e-3
+sentiment = 1
+embeddings = true
+unrelated_context = 0.1
 
 [symbolic]
 corpora = {{ written = 0.1, written-sincere = 0.2 }}

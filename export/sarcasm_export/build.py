@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
+from torch import nn
 
 from sarcasm_export import mixture, parity, readings
 from sarcasm_export.corpora import spans, treebanks
@@ -15,6 +16,7 @@ from sarcasm_export.draft import Draft, check_output, drafting
 from sarcasm_export.fitting import (
     language,
     lexicons,
+    long_texts,
     markers,
     pos,
     scales,
@@ -23,94 +25,116 @@ from sarcasm_export.fitting import (
     vectors,
 )
 from sarcasm_export.fitting.regression import balanced
-from sarcasm_export.neural import checkpoints, graphs, paraphrases, phases, tagging, training
+from sarcasm_export.neural import checkpoints, graphs, paraphrases, phases, preflight, tagging, training
 from sarcasm_export.progress import say
 from sarcasm_export.recipe import Recipe
 from sarcasm_export.workspace import Workspace
+from sarcasm_runtime.bundle.calibration import Calibration
+from sarcasm_runtime.bundle.settings import companion
 from sarcasm_runtime.errors import InputError
 from sarcasm_runtime.symbolic.pos import PosTagger
 from sarcasm_runtime.text.normalise import normalise
 from sarcasm_runtime.text.passages import WINDOW
 from sarcasm_runtime.text.words import words
 
-_PARITY_TEXTS = 500  # from each development set
+_PARITY_TEXTS = 2_400  # shared among the development sets
 
 
 def build(recipe: Recipe, library: Library, work: Workspace, output: Path) -> None:
     check_output(output)
+    preflight.check(recipe)
     say("corpora")
     for name in recipe.corpora:
         library.load(name, "train")  # a missing corpus should fail now, not in an hour
-    development = {name: library.load(name, "dev") for name in recipe.calibration.corpora}
-    checkpoint = phases.Trainer(library, work).student(recipe)
+    settings = recipe.calibration
+    development, long = (
+        {n: library.load(n, "dev") for n in ns} for ns in (settings.corpora, settings.long_texts)
+    )
+    trainer = phases.Trainer(library, work)
+    trained = {"encoder": trainer.student(recipe)}
+    if recipe.small:
+        trained["small"] = trainer.small(recipe.small, trained["encoder"])
     with drafting(output, recipe.name, recipe.language) as draft:
         for name in recipe.corpora:
             draft.credit(name, library.corpora[name].credit, library.corpora[name].licence)
-        builder = _Builder(recipe, library, work, draft, checkpoint)
-        builder.encoder(development)
+        if long:
+            draft.calibration = Calibration(window=long_texts.WINDOW, whole=long_texts.WHOLE)
+        builder = _Builder(recipe, library, work, draft, trained)
+        builder.encoders(development)
         builder.neighbours()
         builder.symbolic()
         builder.tagger()
         say("calibration")
-        settings = recipe.calibration
         with draft.running() as parts:
-            draft.calibration = scales.fit(
-                parts, development, settings.max_false_alarms, settings.recall_kept
-            )
+            fitted = scales.fit(parts, development, settings.max_false_alarms, settings.recall_kept)
+            draft.calibration = long_texts.with_whole_rule(parts, fitted, long) if long else fitted
     say(f"wrote {output}")
 
 
 class _Builder:
     def __init__(
-        self, recipe: Recipe, library: Library, work: Workspace, draft: Draft, checkpoint: Path
+        self, recipe: Recipe, library: Library, work: Workspace, draft: Draft, trained: Mapping[str, Path]
     ) -> None:
         self.recipe = recipe
         self.library = library
         self.work = work
         self.draft = draft
-        self.checkpoint = checkpoint
+        self.trained = trained  # each encoder's checkpoint, by its part
 
-    def encoder(self, development: Mapping[str, list[Example]]) -> None:
-        say("ONNX: export, fusion, int8")
-        model = checkpoints.load(self.checkpoint)
-        graphs.write_encoder(
-            self.draft, model, mixture.texts_of(self.library, self.recipe.neighbours.corpora)
-        )
-        heads = {
-            f"{kind}{index}": getattr(model.network.head(index).logit, kind).detach().numpy()
-            for index in range(len(model.network.heads))
-            for kind in ("weight", "bias")
-        }
-        self.draft.add_arrays("head", heads)
-        checked = [
-            item
-            for examples in development.values()
-            for item in [x for x in examples if len(x.text) <= WINDOW][:_PARITY_TEXTS]
-        ]
+    def encoders(self, development: Mapping[str, list[Example]]) -> None:
+        typical = mixture.texts_of(self.library, self.recipe.neighbours.corpora)
+        short = ([x for x in examples if len(x.text) <= WINDOW] for examples in development.values())
+        checked = [item for examples in short for item in examples[: _PARITY_TEXTS // len(development)]]
+        weights = {}
+        for part, plan in (("encoder", self.recipe.student), ("small", self.recipe.small)):
+            if plan:
+                say(f"{part}: ONNX export, fusion, int8")
+                model = checkpoints.load(self.trained[part])
+                weights[part] = sum(value.numel() for value in model.network.layers.parameters())
+                graphs.write_encoder(self.draft, model, typical, part)
+                self._heads(part, model, any(phase.sentiment for phase in plan.phases))
+                self._parity(part, model, checked)
+        if "small" in weights:
+            self.draft.parts["small"]["shares"] = [round(weights["small"] / weights["encoder"], 3)]
+
+    def _heads(self, part: str, model: checkpoints.Model, sentiment: bool) -> None:
+        def arrays(linear: nn.Linear, suffix: object = "") -> dict[str, np.ndarray]:
+            return {f"{kind}{suffix}": value.numpy() for kind, value in linear.state_dict().items()}
+
+        network = model.network
+        heads = (arrays(network.head(index).logit, index) for index in range(len(network.heads)))
+        self.draft.add_arrays(companion(part, "head"), {k: v for head in heads for k, v in head.items()})
+        if sentiment:
+            self.draft.add_arrays(companion(part, "sentiment"), arrays(network.sentiment))
+
+    def _parity(self, part: str, model: checkpoints.Model, checked: list[Example]) -> None:
         with self.draft.running() as parts:
             texts = [readings.clipped(parts, normalise(item.text)) for item in checked]
-            exported = readings.read(parts, texts).logits
+            exported = readings.read(parts, texts, part).logits
         reference = self._cached(
-            "reference", texts, lambda: training.predict(model, model.encode(texts, 512), exact=True)
+            "reference", texts, lambda: training.predict(model, model.encode(texts, 512), exact=True), part
         )
         report = parity.check("logits", reference, exported)
         labels = [bool(item.label) for item in checked]
         for name, logits in (("pytorch", reference), ("onnx", exported)):
             report[f"auroc_{name}"] = round(float(roc_auc_score(labels, logits[:, -1])), 4)
-        self.draft.parts["encoder"]["parity"] = report
+        self.draft.parts[part]["parity"] = report
 
     def neighbours(self) -> None:
         say("neighbours")
         settings = self.recipe.neighbours
         texts, labels, _ = self._labelled(settings.corpora)
         with self.draft.running() as parts:
-            read = readings.read(parts, texts)
+            read = {part: readings.read(parts, texts, part) for part in self.trained}
         wanted = None
         if name := settings.paraphrase_model:
-            wanted = self._cached("paraphrases", [name, *texts], lambda: paraphrases.embed(name, texts))
-        projection = vectors.topic(read.early, wanted)
-        self.draft.add_arrays("topic", projection)
-        vectors.add_neighbours(self.draft, read, labels, projection, settings.per_class)
+            wanted = self.work.array("paraphrases", (name, texts), lambda: paraphrases.embed(name, texts))
+        projections = {part: vectors.topic(found.early, wanted) for part, found in read.items()}
+        for part, projection in projections.items():
+            self.draft.add_arrays(companion(part, "topic"), projection)
+        vectors.add_neighbours(
+            self.draft, read["encoder"], labels, projections["encoder"], settings.per_class
+        )
 
     def symbolic(self) -> None:
         say("semigraph")
@@ -154,14 +178,14 @@ class _Builder:
         if not (settings := self.recipe.tagger):
             return
         say("tagger")
-        lessons = []
+        examples = []
         for name, amount in settings.corpora.items():
             tagged, (whole, part) = spans.load(self.library, name, "train"), divmod(amount, 1)
-            lessons += tagged * int(whole) + [item for item in tagged if share(item.text) < part]
+            examples += tagged * int(whole) + [item for item in tagged if share(item.text) < part]
             self.draft.credit(name, spans.SPAN_CORPORA[name].credit, spans.SPAN_CORPORA[name].licence)
         path = self.work.path(
             "tagger.pt",
-            self.checkpoint,
+            self.trained["encoder"],
             settings.model,
             settings.corpora,
             settings.layers,
@@ -169,12 +193,12 @@ class _Builder:
             settings.rate,
         )
         with self.draft.running() as parts:
-            tagging.add_tagger(self.draft, parts, settings, lessons, path)
+            tagging.add_tagger(self.draft, parts, settings, examples, path)
         if not settings.structure:
             return
         say("structure")
         # Tags on text that the tagger knows by heart would be cleaner than any that users get.
-        seen = {identity(lesson.text) for lesson in lessons}
+        seen = {identity(example.text) for example in examples}
         texts, labels, weights = self._labelled(settings.structure)
         unseen = np.flatnonzero([identity(text) not in seen for text in texts])
         with self.draft.running() as parts:
@@ -192,11 +216,13 @@ class _Builder:
         """Texts, labels, and weights that even out each corpus's classes."""
         texts, labels, weights = [], [], []
         for name, amount in amounts.items():
-            examples = [x for x in mixture.examples_of(self.library, {name: amount}) if x.label is not None]
+            examples = mixture.examples_of(self.library, {name: amount}, lambda x: x.label is not None)
             texts += [item.text for item in examples]
             labels.append(np.array([item.label for item in examples], int))
             weights.append(balanced(labels[-1], [name] * len(examples)))
         return texts, np.concatenate(labels), np.concatenate(weights)
 
-    def _cached(self, name: str, texts: list[str], compute: Callable[[], np.ndarray]) -> np.ndarray:
-        return self.work.array(name, (self.checkpoint, texts), compute)
+    def _cached(
+        self, name: str, texts: list[str], compute: Callable[[], np.ndarray], part: str = "encoder"
+    ) -> np.ndarray:
+        return self.work.array(name, (self.trained[part].name, texts), compute)

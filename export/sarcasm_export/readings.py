@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sarcasm_export.progress import say
+from sarcasm_runtime.bundle.settings import companion
 from sarcasm_runtime.judging.parts import Parts
 
 _CHUNK = 128
@@ -24,9 +25,9 @@ def clipped(parts: Parts, text: str) -> str:
     return text.encode()[: parts.bundle.max_bytes].decode(errors="ignore")
 
 
-def read(parts: Parts, texts: Sequence[str]) -> Readings:
-    encoder = parts.encoder
-    exits = range(len(encoder.depths) if "head" in parts.bundle.parts else 0)
+def read(parts: Parts, texts: Sequence[str], part: str = "encoder") -> Readings:
+    encoder = getattr(parts, part)
+    exits = range(len(encoder.depths) if companion(part, "head") in parts.bundle.parts else 0)
     rows = []
     for start in range(0, len(texts), _CHUNK):
         if start and start % (80 * _CHUNK) == 0:

@@ -74,6 +74,7 @@ class Calibration:
     corpora: list[str]
     max_false_alarms: Amounts = field(default_factory=dict)
     recall_kept: float = 0.98
+    long_texts: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,22 @@ class Recipe:
     language: str = "en"
     files: dict[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        for name in self.calibration.max_false_alarms.keys() - self.calibration.corpora:
+            raise InputError(f"`max_false_alarms` names {name!r}, which is not among `calibration.corpora`")
+        student = self.student
+        if student.model == "teacher" and not self.teacher:
+            raise InputError('a student with model = "teacher" needs a `teacher`')
+        if any(phase.imitation for phase in student.phases) and not (
+            student.model == "teacher" and student.exits
+        ):
+            raise InputError('`imitation` needs a student with model = "teacher", and early exits')
+        untaught = self.teacher.phases if self.teacher else student.phases
+        if any(phase.unlabelled for phase in untaught):
+            raise InputError("`unlabelled` text needs a teacher to score it")
+        if self.small and (self.small.exits or any(phase.imitation for phase in self.small.phases)):
+            raise InputError("the small encoder takes neither `exits` nor `imitation`")
+
     @property
     def corpora(self) -> list[str]:
         """Every corpus that the recipe reads for sarcasm."""
@@ -98,7 +115,7 @@ class Recipe:
         named = [amounts for phase in phases for amounts in (phase.corpora, phase.unlabelled)]
         named += [self.symbolic.corpora, self.symbolic.witness, self.neighbours.corpora]
         named += [self.tagger.structure if self.tagger else {}]
-        return sorted({*self.calibration.corpora}.union(*named))
+        return sorted({*self.calibration.corpora, *self.calibration.long_texts}.union(*named))
 
 
 def load(name: str) -> Recipe:

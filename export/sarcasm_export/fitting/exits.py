@@ -11,10 +11,11 @@ from sarcasm_runtime.bundle.calibration import Exit
 
 TAUS = (0.02, 0.1, 0.2, 0.3, 0.4, 0.5)
 _LEAST_FLAGGED = 100  # with fewer, a margin is a guess, and no step exits
-_LOST_SHARES = (0, 0.001, 0.002, 0.004, 0.006, 0.008, 0.011, 0.015, 0.02)
+_LOST_SHARES = (0, 0.001, 0.002, 0.004, 0.006, 0.008, 0.011, 0.015, 0.02, 0.03)
 _MACRO_F1_LOST = 0.005  # on any one corpus
 _LEAST_MARGIN = 0.25
-_WRONG_FLAGS = 0.005  # of the texts that a step flags early, the share that full depth would not
+_ADDED_ALARMS = 0.0015  # of any one corpus's sincere texts, shared among the steps
+_WRONG_FLAGS = 0.02  # of the texts that a step flags early, the share that full depth would not
 
 
 class Recorded(NamedTuple):
@@ -43,7 +44,7 @@ def fit(trial: Trial, recall_kept: float) -> dict[str, Exit]:
     _, source, sizes = np.unique(trial.sources, return_inverse=True, return_counts=True)
     weights = 1 / sizes[source]
     allowed = (1 - recall_kept) * np.bincount(source, found)
-    choices = [_choices(step, trial.final, found) for step in trial.steps.values()]
+    choices = [_choices(step, trial, found) for step in trial.steps.values()]
     full = _macro_f1(trial.final >= 0, trial.labels, source)
     best, least = {}, float(weights.sum())
     for choice in product(*choices):
@@ -70,15 +71,12 @@ def _macro_f1(flags: np.ndarray, labels: np.ndarray, source: np.ndarray) -> np.n
     return np.asarray(sum(f1(hits, wrong) for hits in right) / 2)
 
 
-def _choices(
-    step: Recorded, final: np.ndarray, found: np.ndarray
-) -> list[tuple[Exit, np.ndarray, np.ndarray]]:
+def _choices(step: Recorded, trial: Trial, found: np.ndarray) -> list[tuple[Exit, np.ndarray, np.ndarray]]:
     """Candidate rules for one step, each with the texts that it would settle, and those it would flag."""
     _, margins, gamma, hinted = step
     rules = []
     for tau in TAUS if gamma.min() < 1 else (0.0,):
-        sure = gamma >= tau
-        above = _above(margins[sure], final[sure])
+        above = _above(np.where(gamma >= tau, margins, -np.inf), trial)
         at_risk = np.sort(np.where(Exit(0, None, tau).settles(margins, gamma, hinted), margins, 0)[found])
         limits = {-at_risk[int(share * len(at_risk))] + 0.01 for share in _LOST_SHARES}
         belows = sorted(round(max(float(limit), _LEAST_MARGIN), 3) for limit in limits)
@@ -87,9 +85,13 @@ def _choices(
     return [(rule, texts, texts & (margins >= 0)) for rule, texts in zip(rules, settled, strict=True)]
 
 
-def _above(margins: np.ndarray, final: np.ndarray) -> float | None:
+def _above(margins: np.ndarray, trial: Trial) -> float | None:
+    """The least margin from which early flags seldom differ from full depth's, and add few false alarms."""
     order = np.argsort(-margins)
-    counts = np.arange(1, len(order) + 1)
-    safe = np.cumsum(final[order] < 0) <= _WRONG_FLAGS * counts
+    counts, unflagged = np.arange(1, len(order) + 1), trial.final[order] < 0
+    safe = np.cumsum(unflagged) <= _WRONG_FLAGS * counts
+    for source in np.unique(trial.sources):
+        sincere = ((trial.sources == source) & (trial.labels == 0))[order]
+        safe &= np.cumsum(unflagged & sincere) <= _ADDED_ALARMS / len(trial.steps) * sincere.sum()
     usable = margins[order][safe & (counts >= _LEAST_FLAGGED // 2) & (margins[order] >= _LEAST_MARGIN)]
     return round(float(usable[-1]) + 0.001, 3) if len(usable) else None

@@ -1,6 +1,5 @@
 """Calibrate a bundle on development texts: its scales, threshold, exits and length penalty."""
 
-import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -8,23 +7,19 @@ import numpy as np
 
 from sarcasm_export import readings
 from sarcasm_export.corpora.example import Example
-from sarcasm_export.fitting import exits
+from sarcasm_export.fitting import exits, long_texts
 from sarcasm_export.fitting.regression import balanced, logistic
-from sarcasm_export.mixture import sincere_message
 from sarcasm_export.progress import say
-from sarcasm_runtime.bundle.calibration import Calibration, logit, sigmoid
+from sarcasm_runtime.bundle.calibration import Calibration, Exit, logit
 from sarcasm_runtime.errors import InputError
+from sarcasm_runtime.judging import corrections
 from sarcasm_runtime.judging.case import Case, Passage
-from sarcasm_runtime.judging.engine import Engine
 from sarcasm_runtime.judging.parts import Parts
 from sarcasm_runtime.judging.signals import Scorer
-from sarcasm_runtime.judging.strategies import best_for
-from sarcasm_runtime.judging.strategies.cascade import Cascade, Estimate, Step
-from sarcasm_runtime.text.normalise import normalise
+from sarcasm_runtime.judging.strategies.cascade import Cascade, Estimate, Quick, Step
 
 _UNRELATED_MATCHES = 5e-5  # the share of pairs of unrelated texts that may pass for paraphrases
 _SAME_TOPIC = 0.75  # on the development paraphrases, few texts that only share a topic reach this cosine
-_LONG_MESSAGES = 240
 _SAY_EVERY = 10_000  # texts
 _ANSWERED = 2 / 3  # the share of hard development texts on which the two witnesses should agree
 
@@ -44,54 +39,73 @@ def fit(
     recall_kept: float,
 ) -> Calibration:
     before, has = parts.bundle.calibration, parts.bundle.parts
-    rows = [
-        (name, readings.clipped(parts, text), item.label)
-        for name, examples in corpora.items()
-        for item in examples
-        if 0 < len(text := normalise(item.text)) <= before.window and item.label is not None
-    ]
-    if {label for _, _, label in rows} != {0, 1}:
-        raise InputError("calibration needs development texts of both classes")
-    sources, labels = (np.array([row[column] for row in rows]) for column in (0, 2))
-    passages = [Passage(text) for _, text, _ in rows]
+    passages, labels, sources = _passages(parts, corpora)
     scorer = Scorer(parts, before)
     steps = Cascade(scorer).steps if "semigraph" in has else []
     estimates, topics = _read(scorer, steps, passages)
     scales, log_odds = _scales(passages, labels, balanced(labels, sources))
-    final = log_odds[scorer.full_depth_scale]
-    scores = 1 / (1 + np.exp(-final))
-    if steps:
-        # The cascade looks again at a near miss, and the threshold must allow for that.
-        near_misses = np.flatnonzero((final > 0) & (labels == 0))
-        again = _highest_scores(parts, scales, [passages[i].text for i in near_misses])
-        scores[near_misses] = np.maximum(scores[near_misses], again)
-    limits = [
-        least_threshold(scores[(sources == name) & (labels == 0)], share)
-        for name, share in max_false_alarms.items()
-    ]
-    fitted = replace(before, threshold=max([0.5, *limits]), scales=scales)
-    margins, recorded = final - fitted.threshold_logit, {}
-    for step in steps:
-        _, gamma, hinted = map(np.array, zip(*estimates[step.name], strict=True))
-        early = log_odds[step.scale] - fitted.threshold_logit
-        recorded[step.name] = exits.Recorded(step.cost, early, gamma, hinted)
-    rules = exits.fit(exits.Trial(recorded, margins, labels, sources), recall_kept)
-    fitted = replace(fitted, exits=rules, paraphrase=_paraphrase(topics, sources, before))
+
+    def threshold_and_exits(last: str, steps: Sequence[Step]) -> tuple[float, dict[str, Exit]]:
+        """For a cascade of these steps that ends in the scale named `last`."""
+        scores = 1 / (1 + np.exp(-log_odds[last]))
+        if steps and not before.whole and last != "small":
+            # The cascade looks again at a near miss, and the threshold must allow for that.
+            near = np.flatnonzero((scores > 0.5) & (labels == 0))
+            again = long_texts.highest_scores(parts, scales, [passages[i].text for i in near])
+            scores[near] = np.maximum(scores[near], again)
+        sincere = (
+            (scores[(sources == name) & (labels == 0)], most) for name, most in max_false_alarms.items()
+        )
+        threshold = max([0.5, *(least_threshold(*pair) for pair in sincere)])
+        recorded = {}
+        for step in steps:
+            _, gamma, hinted = map(np.array, zip(*estimates[step.name], strict=True))
+            recorded[step.name] = exits.Recorded(
+                step.cost, log_odds[step.scale] - logit(threshold), gamma, hinted
+            )
+        trial = exits.Trial(recorded, log_odds[last] - logit(threshold), labels, sources)
+        return threshold, exits.fit(trial, recall_kept)
+
+    threshold, rules = threshold_and_exits(scorer.full_depth_scale, steps)
+    fitted = replace(before, threshold=threshold, scales=scales, exits=rules)
+    if "small" in log_odds:
+        threshold, rules = threshold_and_exits("small", Quick(scorer).steps)
+        fitted = replace(fitted, quick_threshold=threshold, quick_exits=rules)
+    flags = log_odds[scorer.full_depth_scale] >= fitted.threshold_logit
     everyday = ~np.isin(sources, sources[labels == 1])
     if "witness" in has:
-        least = _witness_threshold(log_odds["witness"][~everyday], margins[~everyday] >= 0)
-        fitted = replace(fitted, witness_threshold=least)
+        fitted = replace(
+            fitted, witness_threshold=_witness_threshold(log_odds["witness"][~everyday], flags[~everyday])
+        )
     everyday = everyday if everyday.any() else labels == 0
     pool = [passage.text for passage, chosen in zip(passages, everyday, strict=True) if chosen]
-    penalty = _length_penalty(parts, fitted, pool, float((margins[everyday] >= 0).mean()))
-    return replace(fitted, length_penalty=penalty)
+    penalty = long_texts.length_penalty(parts, fitted, pool, float(flags[everyday].mean()))
+    # Refitting a finished bundle keeps its rule for whole texts, which reads the other scales' results.
+    scales |= {name: before.scales[name] for name in before.scales.keys() & {"whole"}}
+    return replace(fitted, length_penalty=penalty, paraphrase=_paraphrase(topics, sources, before))
+
+
+def _passages(
+    parts: Parts, corpora: Mapping[str, Sequence[Example]]
+) -> tuple[list[Passage], np.ndarray, np.ndarray]:
+    """The labelled texts that fit one passage, with their labels and their corpora's names."""
+    bundle, rows = parts.bundle, []
+    for name, examples in corpora.items():
+        for item in (item for item in examples if item.label is not None):
+            text, context = (bundle.normalised(each).text for each in (item.text, item.context))
+            if 0 < len(text) <= bundle.calibration.window:
+                passage = Passage(readings.clipped(parts, text), context=context * bundle.reads_context)
+                rows.append((passage, item.label, name))
+    if {label for _, label, _ in rows} != {0, 1}:
+        raise InputError("calibration needs development texts of both classes")
+    return [row[0] for row in rows], np.array([row[1] for row in rows]), np.array([row[2] for row in rows])
 
 
 def _read(
     scorer: Scorer, steps: Sequence[Step], passages: Sequence[Passage]
 ) -> tuple[dict[str, list[Estimate]], np.ndarray]:
     """Run every step and every other model on every passage. Returns the steps' answers, and the topics."""
-    parts, topics = scorer.parts, []
+    parts, topics, cheapest = scorer.parts, [], corrections.embedding_part(scorer)
     estimates: dict[str, list[Estimate]] = {step.name: [] for step in steps}
     for batch in scorer.batches(passages):
         for passage in batch:
@@ -103,7 +117,7 @@ def _read(
         scorer.full_depth(batch)
         if "structure" in parts.bundle.parts:
             scorer.structure(batch)
-        topics += [parts.encoder.topic(item) for item in scorer.encode(batch, 1)]
+        topics += [getattr(parts, cheapest).topic(item) for item in scorer.encode(batch, 1, cheapest)]
         if len(topics) % _SAY_EVERY < len(batch) < len(topics):
             say(f"  {len(topics):,} of {len(passages):,} texts")
     return estimates, np.array(topics)
@@ -131,13 +145,6 @@ def tags_of(parts: Parts, texts: Sequence[str]) -> list[list[str]]:
     return [[span.tag for span in spans] for batch in batches for spans in scorer.spans(batch)]
 
 
-def _highest_scores(parts: Parts, scales: dict[str, list[float]], texts: Sequence[str]) -> list[float]:
-    """With no exit, no penalty, and a threshold out of reach, so that every core is read."""
-    bare = replace(parts.bundle.calibration, scales=scales, exits={}, length_penalty=0.0, threshold=1.0)
-    engine = Engine(parts, best_for(parts.bundle.parts), calibration=bare)
-    return [verdict.score for verdict in engine.classify(texts)]
-
-
 def _witness_threshold(second: np.ndarray, flags: np.ndarray) -> float:
     """The encoder's threshold is strict, so the witness is made as strict as agreeing often enough takes."""
     candidates = np.arange(0, 1, 0.02)
@@ -152,17 +159,3 @@ def _paraphrase(topics: np.ndarray, sources: np.ndarray, before: Calibration) ->
     if not len(cosines):
         return before.paraphrase
     return max(_SAME_TOPIC, round(float(np.quantile(cosines, 1 - _UNRELATED_MATCHES)), 3))
-
-
-def _length_penalty(parts: Parts, fitted: Calibration, pool: list[str], short_rate: float) -> float:
-    """The least penalty at which long sincere messages are flagged no more often than their parts."""
-    chance = random.Random(0)
-    messages = [sincere_message(pool, chance) for _ in range(min(_LONG_MESSAGES, len(pool)))]
-    scores = _highest_scores(parts, fitted.scales, messages)
-    unit = replace(fitted, length_penalty=1.0)
-    needed = [
-        (logit(min(score, sigmoid(20))) - fitted.threshold_logit) / unit.penalty(len(text))
-        for text, score in zip(messages, scores, strict=True)
-        if len(text) > 2 * fitted.window
-    ]
-    return round(max(0.0, float(np.quantile(needed, 1 - short_rate))), 3) if needed else 0.0

@@ -1,7 +1,8 @@
 """Load a Hugging Face checkpoint into a `Network`, and save and load our own."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -43,36 +44,42 @@ class Model:
         return [self.ids(text, limit=limit) for text in texts]
 
 
-def open_pretrained(name: str) -> tuple[Any, Tokenizer]:
-    """The transformers model, with whichever head its checkpoint has, and its tokenizer."""
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
     transformers.logging.set_verbosity_error()
     try:
+        yield
+    except (OSError, ValueError, TypeError, ImportError) as error:
+        raise InputError(f"cannot load the model {name}: {error}") from error
+
+
+def open_config(name: str) -> tuple[Any, Tokenizer]:
+    """A supported model's configuration and tokenizer, without its weights."""
+    with _loading(name):
         config = transformers.AutoConfig.from_pretrained(name)
         if config.model_type not in FAMILY or config.hidden_act != "gelu":
             raise InputError(
-                f"{name} is a {config.model_type} model; "
-                f"supported are {', '.join(FAMILY)}, with GELU activations"
+                f"it is a {config.model_type} model; supported are {', '.join(FAMILY)}, with GELU activations"
             )
-        architecture = (config.architectures or [""])[0]
-        loader = transformers.AutoModel
-        for task in ("ForSequenceClassification", "ForTokenClassification"):
-            if architecture.endswith(task):
-                loader = getattr(transformers, f"AutoModel{task}")
-        tokenizer = open_tokenizer(name)
-        source = loader.from_pretrained(name, dtype=torch.float32).eval()
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"cannot load the model {name}: {error}") from error
-    return source, tokenizer
-
-
-def open_tokenizer(name: str) -> Tokenizer:
-    source = transformers.AutoTokenizer.from_pretrained(name)
-    if not source.is_fast:
-        raise InputError(f"{name} has no fast tokenizer (a tokenizer.json), which the runtime needs")
+        source = transformers.AutoTokenizer.from_pretrained(name)
+        if not source.is_fast:
+            raise InputError("it has no fast tokenizer (a tokenizer.json), which the runtime needs")
     tokenizer = Tokenizer.from_str(source.backend_tokenizer.to_str())
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    return tokenizer
+    return config, tokenizer
+
+
+def open_pretrained(name: str) -> tuple[Any, Tokenizer]:
+    """The transformers model, with whichever head its checkpoint has, and its tokenizer."""
+    config, tokenizer = open_config(name)
+    architecture = (config.architectures or [""])[0]
+    loader = transformers.AutoModel
+    for task in ("ForSequenceClassification", "ForTokenClassification"):
+        if architecture.endswith(task):
+            loader = getattr(transformers, f"AutoModel{task}")
+    with _loading(name):
+        return loader.from_pretrained(name, dtype=torch.float32).eval(), tokenizer
 
 
 def adopt(source: Any, features: int = 256) -> Network:

@@ -19,7 +19,7 @@ from transformers import PretrainedConfig
 
 from sarcasm_export.draft import Draft
 from sarcasm_export.neural.adapters import MATRICES, matrix_inputs
-from sarcasm_export.neural.checkpoints import Model
+from sarcasm_export.neural.checkpoints import CONTEXT_TOKENS, Model
 from sarcasm_export.neural.network import Layout, Network, Packed, layers_of
 from sarcasm_export.neural.operators import Fused, Int4Embedding, Int8Linear, Padded
 
@@ -140,7 +140,10 @@ def write_encoder(draft: Draft, model: Model, texts: Sequence[str], part: str = 
     depths = network.shape.exits
     sizes = np.cumsum([sum(map(Tensor.numel, layer.parameters())) for layer in model.network.layers])
     shares = [round(float(sizes[depth - 1] / sizes[-1]), 3) for depth in depths]
-    write_part(draft, part, network, steps, model, network, depths=depths, shares=shares)
+    context = CONTEXT_TOKENS if model.reads_context else 0
+    write_part(
+        draft, part, network, steps, model, network, depths=depths, shares=shares, context_tokens=context
+    )
 
 
 def export_module(graph: nn.Module, example: dict[str, Tensor], path: Path) -> None:

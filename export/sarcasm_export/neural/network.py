@@ -13,7 +13,8 @@ from sarcasm_runtime.errors import InputError
 
 def mixed_precision(enabled: bool = True) -> torch.autocast:
     """Matrix products in bf16, which is five times as fast on a CPU that has it, and slower on any other."""
-    return torch.autocast("cpu", torch.bfloat16, enabled and torch.cpu._is_avx512_bf16_supported())
+    native = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.autocast("cpu", torch.bfloat16, enabled and native)
 
 
 class Layout(Protocol):

@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 
 
 def embedder(scorer: Scorer) -> Embedder:
-    parts, part = scorer.parts, _part(scorer)
+    parts, part = scorer.parts, embedding_part(scorer)
     parts.require([topic := companion(part, "topic")], "a memory")
     digests = parts.bundle.checksums[f"{part}.weights"] + parts.bundle.checksums[f"{topic}.npz"]
     model = hashlib.sha256(digests.encode()).hexdigest()[:16]
     return Embedder(model, getattr(parts, part).topic_width, partial(_embed, scorer))
 
 
-def _part(scorer: Scorer) -> str:
+def embedding_part(scorer: Scorer) -> str:
     """The encoder that gives the vectors: the cheapest, whatever the strategy, so that all share a file."""
     return "small" if "small" in scorer.parts.bundle.parts else "encoder"
 
@@ -76,7 +76,7 @@ def _vectors(scorer: Scorer, texts: Sequence[Sequence[Passage]], keep: bool) -> 
     """Each text's mean topic. With `keep`, a text that fits one batch keeps its passes, to be continued."""
     import numpy as np
 
-    part, size = _part(scorer), scorer.batch_size
+    part, size = embedding_part(scorer), scorer.batch_size
     encoder = getattr(scorer.parts, part)
     sums = np.zeros((len(texts), encoder.topic_width), np.float32)
     owned = [(row, passage) for row, passages in enumerate(texts) for passage in passages]

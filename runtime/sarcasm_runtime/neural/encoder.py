@@ -85,7 +85,7 @@ class Encoder:
         return project(item.states[0][: item.own].mean(0), self._topic["centre"], self._topic["matrix"])
 
     def sentiment(self, item: Pass) -> tuple[float, float]:
-        """What the words say, and what the writer means: each the chance of positive less that of negative."""
+        """What the words say and what the writer means, each as P(positive) less P(negative)."""
         logits = np.einsum("cf,f->c", self._sentiment["weight"], item.features[-1]) + self._sentiment["bias"]
         odds = np.exp(logits.reshape(2, 3))
         literal, intended = ((odds[:, 2] - odds[:, 0]) / odds.sum(1)).tolist()
