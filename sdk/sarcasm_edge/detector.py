@@ -3,8 +3,9 @@
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from functools import partial
+from itertools import repeat, zip_longest
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,8 +19,10 @@ from sarcasm_runtime.judging.strategies import STRATEGIES
 from sarcasm_runtime.verdict import Comparison, Verdict
 
 PathLike = str | os.PathLike[str]
+Context = str | Sequence[str] | None
 SHIPPED_BUNDLE = Path(__file__).parent / "bundle"
 _BATCH_CHARACTERS = 100_000
+_ONE_EACH = "give one context for each text, with None where there is none"
 
 
 def open_bundle(folder: PathLike | None) -> Bundle:
@@ -43,6 +46,7 @@ class Detector:
         lexicon: A polarity lexicon for the "witnesses" strategy, in place of the bundle's.
         reasoner: A folder from `sarcasm-export reasoner`. "fusion" needs it, and "witnesses" asks it in
             place of abstaining.
+        verbatim: Read markup, quoted replies, signatures and code as the author's own words.
     """
 
     def __init__(
@@ -56,6 +60,7 @@ class Detector:
         memory: PathLike | None = None,
         lexicon: PathLike | None = None,
         reasoner: PathLike | None = None,
+        verbatim: bool = False,
     ) -> None:
         if strategy not in STRATEGIES:
             raise InputError(f"unknown strategy {strategy!r}; use {', '.join(STRATEGIES)}")
@@ -82,10 +87,13 @@ class Detector:
             "device": device,
             "threads": threads,
             "threshold": threshold,
+            **({"verbatim": True} if verbatim else {}),
             **{name: str(path) for name, path in paths.items()},
         }
         parts = Parts(open_bundle(bundle), device, threads, concepts, paths.get("reasoner"))
-        self._live: Engine | None = Engine(parts, strategy, threshold=threshold, memory=paths.get("memory"))
+        self._live: Engine | None = Engine(
+            parts, strategy, threshold=threshold, memory=paths.get("memory"), verbatim=verbatim
+        )
 
     @property
     def threshold(self) -> float:
@@ -97,21 +105,34 @@ class Detector:
         """The bundle's name, with a digest of its files and constants."""
         return self._engine.parts.bundle.model_version
 
-    def classify(self, text: str) -> Verdict:
-        """The verdict for one text. Any string gets one; anything else raises `TypeError`."""
-        return self._engine.classify([_string(text)])[0]
+    def classify(self, text: str, *, context: Context = None) -> Verdict:
+        """The verdict for one text. Any string gets one; anything else raises `TypeError`.
 
-    def classify_many(self, texts: Iterable[str]) -> Iterator[Verdict]:
-        """The same verdicts as `classify` gives, in order. Reads `texts` a batch at a time."""
+        `context` is the message that the text answers, or the earlier turns, oldest first.
+        """
+        return self._engine.classify([_string(text)], [_turns(context)])[0]
+
+    def classify_many(
+        self, texts: Iterable[str], *, contexts: Iterable[Context] | None = None
+    ) -> Iterator[Verdict]:
+        """The same verdicts as `classify` gives, in order. Reads `texts` a batch at a time.
+
+        `contexts` has one item for each text, which is None for a text that answers nothing.
+        """
         if isinstance(texts, str | bytes):
             raise TypeError("classify_many takes an iterable of strings; for one text, use classify")
+        if isinstance(contexts, str | bytes):
+            raise TypeError("contexts takes one context for each text, not a single string")
+        if isinstance(texts, Sized) and isinstance(contexts, Sized) and len(texts) != len(contexts):
+            raise InputError(f"{len(texts)} texts and {len(contexts)} contexts; {_ONE_EACH}")
+        pairs = zip(texts, repeat(None)) if contexts is None else _paired(texts, contexts)
         # A verdict that may take seconds should not wait for the rest of a batch.
-        batches = _batches(iter(texts), 1 if "reasoner" in self._settings else BATCH_TEXTS)
-        return (verdict for batch in batches for verdict in self._engine.classify(batch))
+        batches = _batches(pairs, 1 if "reasoner" in self._settings else BATCH_TEXTS)
+        return (verdict for batch in batches for verdict in self._engine.classify(*batch))
 
-    def explain(self, text: str) -> Verdict:
+    def explain(self, text: str, *, context: Context = None) -> Verdict:
         """The verdict that `classify` gives, with its evidence filled in."""
-        return explanation.explain(self._engine, _string(text))
+        return explanation.explain(self._engine, _string(text), _turns(context))
 
     def compare(self, first: str, second: str) -> Comparison:
         """Which text is the more sarcastic. Swapping them swaps the answer."""
@@ -174,24 +195,52 @@ def _string(text: object) -> str:
     return text
 
 
+def _turns(context: object) -> Sequence[str]:
+    """A context as the engine takes it: its turns, oldest first, without the blank ones."""
+    if context is None:
+        return ()
+    if isinstance(context, str):
+        context = (context,)
+    if isinstance(context, bytes) or not isinstance(context, Sequence):
+        raise TypeError(f"a context must be a str, a list of them or None, not {type(context).__name__}")
+    for turn in context:
+        if not isinstance(turn, str):
+            raise TypeError(f"a turn of a context must be a str, not {type(turn).__name__}")
+    return [turn for turn in context if turn and not turn.isspace()]
+
+
 def _label(sarcastic: object) -> bool:
     if sarcastic not in (True, False):
         raise TypeError(f"sarcastic must be True or False, not {sarcastic!r}")
     return bool(sarcastic)
 
 
-def _batches(texts: Iterator[str], most: int) -> Iterator[Sequence[str]]:
-    """Batches that start small, so that the first verdicts come soon."""
-    batch: list[str] = []
+def _paired(texts: Iterable[str], contexts: Iterable[Context]) -> Iterator[tuple[object, object]]:
+    missing = object()
+    for count, (text, context) in enumerate(zip_longest(texts, contexts, fillvalue=missing)):
+        if text is missing or context is missing:
+            ended, rest = ("texts", "contexts") if text is missing else ("contexts", "texts")
+            raise InputError(f"the {ended} ended after {count}, before the {rest}; {_ONE_EACH}")
+        yield text, context
+
+
+def _batches(
+    pairs: Iterator[tuple[object, object]], most: int
+) -> Iterator[tuple[list[str], list[Sequence[str]]]]:
+    """Texts and their contexts, in batches that start small, so that the first verdicts come soon."""
+    texts: list[str] = []
+    contexts: list[Sequence[str]] = []
     size, characters = 1, 0
     try:
-        for text in texts:
-            batch.append(_string(text))
-            characters += len(text)
-            if len(batch) == size or characters >= _BATCH_CHARACTERS:
-                yield batch
-                batch, size, characters = [], min(2 * size, most), 0
+        for item, context in pairs:
+            text, turns = _string(item), _turns(context)
+            texts.append(text)
+            contexts.append(turns)
+            characters += len(text) + sum(map(len, turns))
+            if len(texts) == size or characters >= _BATCH_CHARACTERS:
+                yield texts, contexts
+                texts, contexts, size, characters = [], [], min(2 * size, most), 0
     except Exception:
-        yield batch  # the texts before a failure still get their verdicts
+        yield texts, contexts  # the texts before a failure still get their verdicts
         raise
-    yield batch
+    yield texts, contexts

@@ -20,6 +20,8 @@ BATCH_TEXTS = 256
 _CONTEXT_CHARACTERS = 1_000  # the newest; more than an encoder reads
 _GREETING = 16  # characters
 
+Turns = str | Sequence[str]  # what a text answers: one string, or several turns, oldest first
+
 
 class Engine:
     """Engines may share one `Parts`, and then cost nothing to build."""
@@ -32,11 +34,13 @@ class Engine:
         calibration: Calibration | None = None,
         threshold: float | None = None,
         memory: Path | None = None,
+        verbatim: bool = False,
     ) -> None:
         """`calibration` stands in for the bundle's, and `threshold` for the calibration's."""
         calibration = STRATEGIES[strategy].calibrated(calibration or parts.bundle.calibration)
         self.parts = parts
         self.name = strategy
+        self.verbatim = verbatim
         self.calibration = calibration if threshold is None else replace(calibration, threshold=threshold)
         self.scorer = Scorer(parts, self.calibration)
         self.strategy = STRATEGIES[strategy](self.scorer)
@@ -78,16 +82,13 @@ class Engine:
             raise InputError(f"a text to learn must have 1 to {MAX_CHARACTERS:,} characters, not all blank")
         memory.add(pairs)
 
-    def classify(self, texts: Sequence[str], contexts: Sequence[str] = ()) -> list[Verdict]:
+    def classify(self, texts: Sequence[str], contexts: Sequence[Turns] = ()) -> list[Verdict]:
         batches = (slice(start, start + BATCH_TEXTS) for start in range(0, len(texts), BATCH_TEXTS))
         cases = (case for batch in batches for case in self.decide(texts[batch], contexts[batch]))
         return [case.verdict for case in cases if case.verdict]
 
-    def decide(self, texts: Sequence[str], contexts: Sequence[str] = (), tags: bool = False) -> list[Case]:
-        """Cases with their verdicts. With `tags`, a passage that is judged is tagged from the same pass.
-
-        A context is a text's earlier turns in one string, oldest first.
-        """
+    def decide(self, texts: Sequence[str], contexts: Sequence[Turns] = (), tags: bool = False) -> list[Case]:
+        """Cases with their verdicts. With `tags`, a passage that is judged is tagged from the same pass."""
         if any(contexts):
             self.require_context()
         cases = [self._prepare(*pair, tags) for pair in zip_longest(texts, contexts, fillvalue="")]
@@ -109,7 +110,7 @@ class Engine:
                 "out, or build one with `sarcasm-export build default`"
             )
 
-    def _prepare(self, source: str, context: str, tags: bool) -> Case:
+    def _prepare(self, source: str, turns: Turns, tags: bool) -> Case:
         """Settle what needs no passage judged; otherwise cut the text into passages."""
         too_long = len(source) > MAX_CHARACTERS
         case = Case(self.parts.bundle.normalised("" if too_long else source))
@@ -127,8 +128,7 @@ class Engine:
         for passage in case.passages:
             passage.needs_tags = tags
             passage.known_words = case.words if len(passage.text) == len(text) else None
-        if context:
-            context = self.parts.bundle.normalised(context[-_CONTEXT_CHARACTERS:]).text.replace("\n", " ")
+        if context := self._context(turns) if turns else "":
             # What answers the earlier turn is the opening, not a greeting before it or the thanks at the end.
             opening = next((p for p in case.passages if len(p.text) > _GREETING), case.passages[0])
             opening.context = context
@@ -136,6 +136,15 @@ class Engine:
             start = text[: self.calibration.whole]
             case.whole = Passage(start, 0, self.calibration.threshold_logit, context, is_whole=True)
         return case
+
+    def _context(self, turns: Turns) -> str:
+        """The newest of the turns, normalised, on one line."""
+        text = ""
+        for turn in [turns] if isinstance(turns, str) else reversed(turns):
+            text = f"{turn[-_CONTEXT_CHARACTERS:]}\n{text}"
+            if len(text) >= _CONTEXT_CHARACTERS:
+                break
+        return self.parts.bundle.normalised(text[-_CONTEXT_CHARACTERS:]).text.replace("\n", " ")
 
 
 def _unsure(reason: Reason) -> Verdict:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sarcasm_runtime.bundle.calibration import logit
 from sarcasm_runtime.judging.case import Case, Passage
-from sarcasm_runtime.judging.engine import Engine
+from sarcasm_runtime.judging.engine import Engine, Turns
 from sarcasm_runtime.judging.signals import Scorer
 from sarcasm_runtime.symbolic.semigraph import Cue
 from sarcasm_runtime.text.passages import sentences
@@ -25,7 +25,7 @@ class _Item(NamedTuple):
     weight: float = 0.0
 
 
-def explain(engine: Engine, text: str, context: str = "") -> Verdict:
+def explain(engine: Engine, text: str, context: Turns = "") -> Verdict:
     tagged = "encoder" in engine.strategy.encoders and "tagger" in engine.parts.bundle.parts
     (case,) = engine.decide([text], [context], tags=tagged)
     verdict, plain = case.verdict, case.normalised
