@@ -33,7 +33,7 @@ class Store:
         self.path = path
         self.index_path = path.with_name(f"{path.name}.index")
         # A child forked while a thread is inside SQLite would inherit its locks, and never get the file.
-        self._in_sqlite = __import__("threading").RLock()
+        self._in_sqlite = forks.barrier()
         with self._using("open"):
             self._db = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
