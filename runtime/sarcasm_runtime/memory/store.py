@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from sarcasm_runtime import forks
 from sarcasm_runtime.errors import StoreError
 
 FORMAT_VERSION = 1
