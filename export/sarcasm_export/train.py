@@ -36,7 +36,7 @@ def quick(examples: Sequence[Example], base: Path | None, output: Path) -> None:
         say(f"reading {len(usable):,} texts")
         with draft.running() as parts:
             parts.require(["encoder", "topic"], "quick training")
-            read = readings.read(parts, [normalise(item.text) for item in usable])
+            read = readings.read(parts, [normalise(item.text, bundle.normaliser_version) for item in usable])
             last = len(parts.encoder.depths) - 1
         table = np.hstack([read.features, read.late]).astype(np.float64)
         centre, spread = table[train].mean(0), table[train].std(0) + 1e-3

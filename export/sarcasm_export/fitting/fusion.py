@@ -60,10 +60,13 @@ def _hard_cases(
 ) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Of each corpus and class, the texts nearest the threshold in a sample three times the size."""
     window, threshold = neural.calibration.window, neural.calibration.threshold_logit
+    version = neural.parts.bundle.normaliser_version
     each, rows = -(-count // (2 * len(corpora))), []
     for examples in corpora:
         for label in (0, 1):
-            pool = [normalise(x.text) for x in examples if x.label == label and len(x.text) <= window]
+            pool = [
+                normalise(x.text, version) for x in examples if x.label == label and len(x.text) <= window
+            ]
             pool = random.Random(0).sample(pool, min(len(pool), 3 * each))
             odds = [logit(verdict.score) for verdict in neural.classify(pool)]
             nearest = sorted(
