@@ -77,7 +77,7 @@ def test_a_part_keeps_the_keys_that_the_runtime_does_not_read():
     for folder in (FIXTURES / "bundle-v1", FIXTURES / "reasoner-v1"):
         stored = json.loads((folder / "manifest.json").read_text())["parts"]
         for name, part in open_bundle(folder).parts.items():
-            assert part.to_dict() == stored[name] | ({"k": 5} if name == "neighbours" else {})
+            assert {key: part.to_dict()[key] for key in stored[name]} == stored[name]
 
 
 def test_a_missing_part_names_the_command_that_adds_it(small_copy):

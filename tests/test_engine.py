@@ -28,7 +28,9 @@ def engine(parts, strategy="cascade", memory=None, **constants):
 
 def count_passes(parts, monkeypatch):
     begun, begin = Counter(), parts.encoder.begin
-    monkeypatch.setattr(parts.encoder, "begin", lambda text: begun.update([text]) or begin(text))
+    monkeypatch.setattr(
+        parts.encoder, "begin", lambda text, *rest: begun.update([text]) or begin(text, *rest)
+    )
     return begun
 
 
