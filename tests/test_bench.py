@@ -55,7 +55,12 @@ def test_rounds_of_known_times_give_known_figures():
     ]
     hard = latency._summary(rounds, {"hard": [0] * 100}, True)["workloads"]["hard"]
     names = "mean_ms", "p50_ms", "p95_ms", "p99_ms", "texts_per_second", "false_alarms"
-    assert [hard[name] for name in names] == pytest.approx([50.5, 50.5, 95.05, 99.01, 25, 0.1])
+    assert [hard[name] for name in names] == pytest.approx([50.5, 50.5, 95.05, None, 25, 0.1])
+    assert hard["stages"]["neural"]["p95_ms"] is None  # 25 timings cannot support it
+    ratios = [{"peer": latency.INT8, "measures": {"latency, hard": {"ratio": 7.25}}}]
+    assert latency.conclusion({"contenders": {"quick": {"workloads": {"hard": hard}}}, "ratios": ratios}) == (
+        "On hard text, quick takes 50.50 ms on average: 7.2 times as fast as the same model in int8."
+    )
     assert (hard["stages"]["neural"]["share"], hard["stages"]["neural"]["mean_ms"]) == (0.25, 88)
 
 

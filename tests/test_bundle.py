@@ -86,7 +86,7 @@ def test_a_missing_part_names_the_command_that_adds_it(small_copy):
         Detector(bundle=small_copy, strategy="structure")
 
 
-@pytest.mark.parametrize("strategy", STANDALONE)
+@pytest.mark.parametrize("strategy", [name for name in STANDALONE if name != "quick"])
 def test_format_1_still_opens_and_scores_alike(strategy):
     expected = json.loads((FIXTURES / "bundle-v1.json").read_text())[strategy]
     verdicts = Detector(bundle=FIXTURES / "bundle-v1", strategy=strategy).classify_many(expected)

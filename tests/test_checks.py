@@ -62,11 +62,16 @@ def test_length_counts_false_alarms_on_short_and_long_sincere_text(parts, tmp_pa
 
 
 def test_exits_compares_the_cascade_with_full_depth(parts, tmp_path):
-    # Full depth flags all four, for a macro-F1 of 1/3. The cascade flags the marked one: (2/3 + 4/5) / 2.
+    # Full depth flags all four. The cascade flags the marked one, and never reaches the encoder.
     engine = constant(parts, "cascade", 1.0, -5.0, exits={"semigraph": Exit(1.0)})
     rows = list(checks.exits(engine, Shelf(tmp_path, FOUR), "dev"))
-    assert column(rows, "recall kept") == [0.5] * 6
-    assert column(rows, "macro-F1 lost") == pytest.approx([-0.4] * 6)
+    assert [list(row.values())[1:] for row in rows] == [[2, 0.5, -1, 0]] * 8
+
+
+def test_case_counts_the_verdicts_that_change(tmp_path, monkeypatch):
+    monkeypatch.setattr(checks, "flags_of", lambda _, texts: np.array(["oh" in text for text in texts]))
+    rows = checks.case(None, Shelf(tmp_path, [("oh dear", 1), ("a john", 1), ("OH", 0), ("no", 0)]), "dev")
+    assert [list(row.values())[1:] for row in rows] == [[0, 1], [0, 1], [1, 0.5]]
 
 
 def test_margins_shrink_until_the_semigraph_settles_everything(parts, tmp_path):

@@ -17,6 +17,8 @@ from sarcasm_export.progress import say
 from sarcasm_runtime.errors import SarcasmError
 
 PEERS = (BARE, INT8, PIPELINE)
+_BEYOND = 5  # a percentile is given only if at least this many timings lie beyond it
+_PEER_NAMES = {PIPELINE: "the transformers pipeline", INT8: "the same model in int8"}
 
 
 def run(task: str, name: str, settings: Mapping[str, Any], **job: Any) -> dict[str, Any]:
@@ -55,14 +57,25 @@ def measure(
         kind: [label for number in range(rounds) for _, label in rows[number::rounds]]
         for kind, rows in workloads.items()
     }
+    ratios = [
+        [{"strategy": name, **_ratios(raw[name], peer, raw[peer])} for peer in _PEER_NAMES if peer in raw]
+        for name in names
+        if name not in PEERS
+    ]
     return {
         "contenders": {name: _summary(raw[name], labels, name in scored) for name in names},
-        "ratios": [_ratios(raw[names[0]], peer, raw[peer]) for peer in (PIPELINE, INT8) if peer in raw],
+        "ratios": ratios[0],
+        "other_ratios": [entry for found in ratios[1:] for entry in found],
     }
 
 
-def _times(milliseconds: np.ndarray) -> dict[str, float]:
-    quantiles = {f"p{q}_ms": float(np.percentile(milliseconds, q)) for q in (50, 95, 99)}
+def _times(milliseconds: np.ndarray) -> dict[str, float | None]:
+    quantiles = {
+        f"p{q}_ms": float(np.percentile(milliseconds, q))
+        if len(milliseconds) * (100 - q) >= 100 * _BEYOND
+        else None
+        for q in (50, 95, 99)
+    }
     return {"mean_ms": float(milliseconds.mean()), **quantiles}
 
 
@@ -102,7 +115,7 @@ def _summary(
 
 
 def _ratios(ours: list[dict[str, Any]], peer: str, theirs: list[dict[str, Any]]) -> dict[str, Any]:
-    """How many times faster the first contender is: over all rounds, and in the worst and best."""
+    """How many times faster a strategy is: over all rounds, and in the worst and best."""
 
     def costs(result: dict[str, Any]) -> dict[str, float]:
         found = {"cold start": result["cold"]}
@@ -118,6 +131,18 @@ def _ratios(ours: list[dict[str, Any]], peer: str, theirs: list[dict[str, Any]])
         "peer": peer,
         "measures": {name: {"ratio": r, "low": a, "high": b} for name, r, a, b in columns},
     }
+
+
+def conclusion(report: Mapping[str, Any]) -> str:
+    """One sentence on the first strategy and the first workload."""
+    name, result = next(iter(report["contenders"].items()))
+    kind, figures = next(iter(result["workloads"].items()))
+    faster = " and ".join(
+        f"{entry['measures'][f'latency, {kind}']['ratio']:.1f} times as fast as {_PEER_NAMES[entry['peer']]}"
+        for entry in report["ratios"]
+    )
+    texts = "your texts" if kind == "yours" else f"{kind} text"
+    return f"On {texts}, {name} takes {figures['mean_ms']:.2f} ms on average{faster and ': '}{faster}."
 
 
 def tables(report: Mapping[str, Any], earlier: Mapping[str, Any] | None) -> dict[str, list[dict[str, Any]]]:
@@ -138,8 +163,9 @@ def tables(report: Mapping[str, Any], earlier: Mapping[str, Any] | None) -> dict
             found["Stages"] += [
                 {"": name, "text": kind, "decided by": s, **f} for s, f in figures["stages"].items()
             ]
-    for entry in report["ratios"]:
-        found["Times faster"] += [{"than": entry["peer"], "in": m, **r} for m, r in entry["measures"].items()]
+    for entry in report["ratios"] + report["other_ratios"]:
+        pair = {"": entry["strategy"], "than": entry["peer"]}
+        found["Times faster"] += [{**pair, "in": name, **ratio} for name, ratio in entry["measures"].items()]
     found["Generation"] = report.get("generation", [])
     found["Soak"] = [{"": name, "value": value} for name, value in report.get("soak", {}).items()]
     return found

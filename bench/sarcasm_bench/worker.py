@@ -41,7 +41,9 @@ def _decider(verdict: Any) -> str:
     if verdict is None:
         return ""
     depths = [signal.details["layers"] for signal in verdict.signals if signal.name == "head"]
-    return f"neural, layer {depths[-1]}" if verdict.stage == "neural" else str(verdict.stage)
+    if verdict.stage != "neural":
+        return str(verdict.stage)
+    return f"neural, layer {depths[-1]}" if depths else "neural, small encoder"
 
 
 def soak(job: dict[str, Any]) -> dict[str, Any]:

@@ -53,7 +53,8 @@ def with_whole_rule(
         rows += [(case.whole.inputs["whole"], item.label, name) for case, item in cases if case.whole]
     if min(sum(row[1] == label for row in rows) for label in (0, 1)) < _LEAST_OF_A_CLASS:
         raise InputError(
-            f"`long_texts` needs {_LEAST_OF_A_CLASS} development texts of each class over {fitted.window} characters"
+            f"`long_texts` needs {_LEAST_OF_A_CLASS} development texts of each class that are longer "
+            f"than {fitted.window} characters"
         )
     table, labels, sources = map(np.array, zip(*rows, strict=True))
     # The three say much the same, and the penalty shares the weight among them.
