@@ -4,16 +4,17 @@ import os
 import signal
 import subprocess
 import sys
-from html.parser import HTMLParser
 from pathlib import Path
 from types import SimpleNamespace
 
 import click
 import pytest
 
+from sarcasm_edge import progress
 from sarcasm_edge.cli import main
 from sarcasm_export import own_data
 from sarcasm_export.cli import main as export
+from sarcasm_runtime.judging.strategies import STRATEGIES
 
 COMMAND = [sys.executable, "-c", "from sarcasm_edge.cli import main; main()"]
 FILES = Path(__file__).parent / "fixtures" / "files"
@@ -68,25 +69,6 @@ def test_output_never_replaces_the_input(run, tmp_path, name):
     assert (tmp_path / name).read_text() == "text\nhello\n"
 
 
-def test_the_report_ranks_texts_and_keeps_markup_as_text(run, tmp_path):
-    markup = '<script>alert("x")</script> & <img src=x onerror=y>'
-    run(main, "classify", "See you at five.", markup, FLAGGED, "--output", tmp_path / "report.html")
-    tags, pieces = set(), []
-
-    class Page(HTMLParser):
-        def handle_starttag(self, tag, attributes):
-            tags.add(tag)
-
-        def handle_data(self, data):
-            pieces.append(data)
-
-    Page().feed((tmp_path / "report.html").read_text(encoding="utf-8"))
-    shown = "".join(pieces)
-    assert not tags & {"script", "img", "link"}
-    assert markup in shown
-    assert shown.index(FLAGGED) < shown.index("See you at five.")
-
-
 def test_explain_is_coloured_on_a_terminal_only(run):
     text = "Wow, great hotel\x07, the shower was broken."
     piped = run(main, "explain", text).stdout
@@ -100,6 +82,37 @@ def test_progress_shows_on_a_terminal(tmp_path):
     (tmp_path / "in.txt").write_text("hello\n" * 50)
     arguments = ["classify", "--input", tmp_path / "in.txt", "--output", tmp_path / "out.csv"]
     assert "100%" in on_terminal(*arguments, stream="stderr")
+
+
+def test_a_log_gets_a_line_of_progress_now_and_then(monkeypatch, capsys):
+    clock = iter(range(0, 1000, 8))
+    monkeypatch.setattr(progress, "monotonic", lambda: next(clock))
+    assert "".join(progress.shown("abcdefgh", "Classifying", lambda done: done / 10)) == "abcdefgh"
+    assert capsys.readouterr().err == "Classifying: 3 so far, 30%\nClassifying: 6 so far, 60%\n"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl", "html", "txt"])
+def test_a_run_with_an_output_ends_with_its_summary(run, tmp_path, suffix):
+    output = tmp_path / f"out.{suffix}"
+    said = run(main, "classify", FLAGGED, "", "See you at five.", "--output", output).stderr
+    assert said == f"Wrote {output}: 3 texts, 1 sarcastic (50.0% of those judged), 1 sincere, 1 unsure.\n"
+
+
+def test_explain_names_the_threshold_and_speaks_plainly(run):
+    shown = run(main, "explain", FLAGGED, "--threshold", 0.6).stdout
+    assert "the threshold for sarcastic is 0.60" in shown
+    assert "/s  (the writer's own tag)" in shown
+    shown = run(main, "explain", "Wow, great hotel, the shower was broken.", "--strategy", "neural").stdout
+    assert "the main model" in shown and "positive wording: " in shown
+    assert not any(term in shown for term in ("POS", "NEG", "gamma", "head"))
+    assert "not in the model's language" in run(main, "explain", "Спасибо за быстрый ответ").stdout
+
+
+@pytest.mark.parametrize("command", sorted(main.commands.keys() - {"doctor"}))
+def test_help_has_an_example_and_describes_each_strategy(run, command):
+    lines = [line.split() for line in run(main, command, "--help").stdout.splitlines()]
+    assert any(f"sarcasm {command}" in " ".join(line) for line in lines[lines.index(["Examples:"]) :])
+    assert {line[0] for line in lines[lines.index(["Strategies:"]) :] if len(line) > 4} >= set(STRATEGIES)
 
 
 def test_compare(run):

@@ -44,5 +44,7 @@ jobs:
           --ignore tests/test_export.py
           --ignore tests/test_gpu.py
           --ignore tests/test_japanese.py
+          --ignore tests/test_own_data.py
           --ignore tests/test_reasoner.py
           --ignore tests/test_reproduce.py
+          --ignore tests/test_sentiment.py

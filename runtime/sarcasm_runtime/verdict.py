@@ -96,3 +96,15 @@ class Comparison:
             "first": self.first.to_dict(),
             "second": self.second.to_dict(),
         }
+
+
+@dataclass(frozen=True, slots=True)
+class Sentiment:
+    """What the words say and what the writer means, from -1 to 1. They differ only in sarcasm."""
+
+    literal: float
+    intended: float
+    verdict: Verdict
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"literal": self.literal, "intended": self.intended, "verdict": self.verdict.to_dict()}

@@ -2,7 +2,7 @@
 
 from sarcasm_edge.detector import Detector
 from sarcasm_runtime.errors import BundleError, DeviceError, InputError, SarcasmError, StoreError
-from sarcasm_runtime.verdict import Comparison, Evidence, Label, Reason, Signal, Stage, Verdict
+from sarcasm_runtime.verdict import Comparison, Evidence, Label, Reason, Sentiment, Signal, Stage, Verdict
 
 __all__ = [
     "BundleError",
@@ -14,6 +14,7 @@ __all__ = [
     "Label",
     "Reason",
     "SarcasmError",
+    "Sentiment",
     "Signal",
     "Stage",
     "StoreError",

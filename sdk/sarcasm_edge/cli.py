@@ -5,32 +5,50 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
-from itertools import tee
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 
-from sarcasm_edge import commands, files, terminal
+from sarcasm_edge import commands, files, judged, progress, terminal
 from sarcasm_edge.detector import Detector
 from sarcasm_edge.files import Row
+from sarcasm_edge.files.columns import find_column
 from sarcasm_edge.files.formulas import guard
+from sarcasm_edge.files.table import naming
+from sarcasm_edge.review import review
+from sarcasm_edge.serve import serve
+from sarcasm_edge.summary import Summary
+from sarcasm_runtime.errors import InputError
 from sarcasm_runtime.memory.memory import Memory
-from sarcasm_runtime.verdict import Verdict
 
 _FORMATS = ("table", "jsonl", "csv", "json", "tsv", "xlsx", "html")
 _UNWRITTEN = ".xml .yaml .yml .toml .sql .db .pkl .avro .arrow .orc .ppt .jpg .svg .tar .bz2 .xz .7z".split()
 _source = click.option("--input", "source", metavar="FILE", help="A file of texts, or - for standard input.")
 _as_json = click.option("--format", "style", type=click.Choice(["table", "json", "jsonl"]), default="table")
+_CLASSIFY_EXAMPLES = (
+    'sarcasm classify "Oh good, it deleted my settings again."',
+    "sarcasm classify --input tickets.xlsx --output results.xlsx --sentiment",
+    "sarcasm classify --input tickets.csv --output report.html --group-by team",
+)
+_EXPLAIN_EXAMPLE = 'sarcasm explain "Thanks for the three-hour wait."'
+_LEARN_EXAMPLES = (
+    'sarcasm learn "Great, that fixed it." --sincere --memory corrections.db',
+    "sarcasm learn --input sheet.xlsx --memory corrections.db",
+)
 
 
-@click.group(cls=commands.Program)
+@click.group(
+    cls=commands.Program,
+    commands=[review, serve],
+    epilog=commands.examples(*_CLASSIFY_EXAMPLES, _EXPLAIN_EXAMPLE),
+)
 @commands.version
 def main() -> None:
     """Detect sarcasm, offline."""
 
 
-@main.command()
+@main.command(epilog=commands.examples(*_CLASSIFY_EXAMPLES, strategies=True))
 @click.argument("texts", nargs=-1, metavar="[TEXT]...")
 @_source
 @commands.column
@@ -45,6 +63,10 @@ def main() -> None:
 @click.option(
     "--no-formula-guard", is_flag=True, help="Put no ' before a CSV cell that starts with = + - or @."
 )
+@click.option(
+    "--sentiment", is_flag=True, help="Add what the words say and what the writer means, from -1 to 1."
+)
+@click.option("--group-by", metavar="NAME", help="Compare the rates of sarcasm between this column's values.")
 @commands.detector
 def classify(
     texts: tuple[str, ...],
@@ -54,13 +76,17 @@ def classify(
     output: Path | None,
     style: str | None,
     no_formula_guard: bool,
+    sentiment: bool,
+    group_by: str | None,
     **settings: Any,
 ) -> None:
     """Classify arguments, a file, or standard input."""
     if texts and (source or column):
         raise click.UsageError("give texts, or --input and --column, not both")
-    if not (texts or source) and _is_terminal(sys.stdin):
+    if not (texts or source) and terminal.is_terminal(sys.stdin):
         raise click.UsageError("give a text, --input FILE, or pipe texts in")
+    if texts and group_by:
+        raise click.UsageError("--group-by needs a table with that column: pass --input FILE")
     if output:
         style = _style_for(output, style)
     if name := next(filter(os.path.isfile, texts), None):
@@ -74,26 +100,42 @@ def classify(
                 files.open_rows(source or "-", column=column, encoding=encoding)
             )
             columns = table.columns
-            if (
-                _is_terminal(sys.stderr)
-                and (output or not _is_terminal(sys.stdout))
-                and source not in (None, "-")
-            ):
-                rows = _with_progress(table)
-        detector = _detector(settings)
-        results = _classified(detector, rows, one_by_one=not texts and source in (None, "-"))
-        if style in (None, "table", "html"):
-            _write_text(_lines(results, style, detector), output, inputs, style)
+            group_by = group_by and _group_column(table, group_by)
+            if output or (source not in (None, "-") and not terminal.is_terminal(sys.stdout)):
+                rows = progress.shown(table, "Classifying", lambda _: table.progress())
+        detector = commands.open_detector(settings)
+        summary, added = Summary(detector.threshold, group_by), judged.SENTIMENT_COLUMNS if sentiment else ()
+        results = summary.counting(
+            judged.with_sentiment(detector, rows)
+            if sentiment
+            else judged.classified(detector, rows, one_by_one=not texts and source in (None, "-"))
+        )
+        if style == "html":
+            name = "the command line" if texts else os.path.basename(table.name)
+            _write_text(
+                _report(results, summary, detector, name, settings["strategy"]), output, inputs, style
+            )
+        elif style in (None, "table"):
+            _write_text(_lines(results, added), output, inputs, style)
         else:
             writer = stack.enter_context(
-                files.open_results(output, style, columns, protect=inputs, guard=not no_formula_guard)
+                files.open_results(
+                    output, style, columns, protect=inputs, guard=not no_formula_guard, added=added
+                )
             )
-            for row, verdict in results:
-                writer.write(row, verdict.to_dict())
+            for row, verdict, more in results:
+                writer.write(row, verdict.to_dict() | more)
+    if group_by and style != "html":
+        click.echo(summary.table(), err=True)
+    if output:
+        terminal.note(f"Wrote {output}: {summary.line()}.")
 
 
-def _is_terminal(stream: TextIO | None) -> bool:
-    return bool(stream and not stream.closed and stream.isatty())
+def _group_column(table: files.Table, name: str) -> str:
+    with naming(table.name):
+        if not table.columns:
+            raise InputError("has no columns. --group-by needs a .csv, .tsv, .xlsx or JSON file.")
+        return find_column(table.columns, name, "--group-by")
 
 
 def _style_for(output: Path, style: str | None) -> str | None:
@@ -105,40 +147,18 @@ def _style_for(output: Path, style: str | None) -> str | None:
     return style or ("html" if output.suffix.lower() in (".html", ".htm") else files.format_for(output))
 
 
-def _detector(settings: dict[str, Any]) -> Detector:
-    """For commands that only read the memory, where a new one is most likely a mistyped name."""
-    is_new = settings["memory"] and not os.path.exists(settings["memory"])
-    detector = Detector(**settings)
-    if is_new:
-        terminal.note(f"Warning: {settings['memory']} did not exist, so a new, empty memory was made.")
-    return detector
+def _lines(results: Iterator[judged.Judged], added: Iterable[str]) -> Iterator[str]:
+    yield terminal.header(added)
+    yield from (terminal.row(row.text, verdict, more.values()) for row, verdict, more in results)
 
 
-def _with_progress(table: files.Table) -> Iterator[Row]:
-    with click.progressbar(length=1000, label="Classifying", file=sys.stderr) as bar:
-        for row in table:
-            yield row
-            if step := int(1000 * (table.progress() or 0)) - bar.pos:
-                bar.update(step)
-        bar.update(1000 - bar.pos)
+def _report(
+    results: Iterator[judged.Judged], summary: Summary, detector: Detector, source: str, strategy: str
+) -> Iterator[str]:
+    from sarcasm_edge import report
 
-
-def _classified(detector: Detector, rows: Iterable[Row], one_by_one: bool) -> Iterator[tuple[Row, Verdict]]:
-    if one_by_one:  # the writer may be waiting for each answer before it sends the next line
-        return ((row, detector.classify(row.text)) for row in rows)
-    ahead, behind = tee(rows)
-    verdicts = detector.classify_many(row.text for row in ahead)
-    return ((next(behind), verdict) for verdict in verdicts)
-
-
-def _lines(results: Iterator[tuple[Row, Verdict]], style: str | None, detector: Detector) -> Iterator[str]:
-    if style == "html":
-        from sarcasm_edge import report
-
-        yield report.render(results, detector.explain)
-    else:
-        yield terminal.HEADER
-        yield from (terminal.row(row.text, verdict) for row, verdict in results)
+    about = report.About(source, detector.model_version, strategy)
+    yield report.render(results, summary, about, lambda row: detector.explain(row.text))
 
 
 def _write_text(lines: Iterator[str], output: Path | None, inputs: list[Any], style: str | None) -> None:
@@ -151,34 +171,39 @@ def _write_text(lines: Iterator[str], output: Path | None, inputs: list[Any], st
     elif style == "html":
         page = next(lines)
         click.echo(
-            "\n".join(map(terminal.escaped, page.split("\n"))) if _is_terminal(sys.stdout) else page.encode()
+            "\n".join(map(terminal.escaped, page.split("\n")))
+            if terminal.is_terminal(sys.stdout)
+            else page.encode()
         )
     else:
         for line in lines:
             terminal.echo(line)
 
 
-@main.command()
+@main.command(epilog=commands.examples(_EXPLAIN_EXAMPLE, strategies=True))
 @click.argument("text")
 @_as_json
 @commands.detector
 def explain(text: str, style: str, **settings: Any) -> None:
     """Show a verdict with its route, cues and tags."""
-    verdict = _detector(settings).explain(text)
+    detector = commands.open_detector(settings)
+    verdict = detector.explain(text)
     if style == "table":
-        terminal.echo("\n".join(terminal.explanation(text, verdict)))
+        terminal.echo("\n".join(terminal.explanation(text, verdict, detector.threshold)))
     else:
         click.echo(json.dumps({**verdict.to_dict(), "text": text}))
 
 
-@main.command()
+@main.command(
+    epilog=commands.examples('sarcasm compare "Lovely, more rain." "Lovely, more sun."', strategies=True)
+)
 @click.argument("first")
 @click.argument("second")
 @_as_json
 @commands.detector
 def compare(first: str, second: str, style: str, **settings: Any) -> None:
     """Say which of two texts is the more sarcastic."""
-    result = _detector(settings).compare(first, second)
+    result = commands.open_detector(settings).compare(first, second)
     if style != "table":
         click.echo(json.dumps(result.to_dict()))
         return
@@ -188,7 +213,7 @@ def compare(first: str, second: str, style: str, **settings: Any) -> None:
         None: "Cannot say.",
     }
     rows = terminal.row(first, result.first), terminal.row(second, result.second)
-    terminal.echo("\n".join([terminal.HEADER, *rows, "", answer[result.choice]]))
+    terminal.echo("\n".join([terminal.header(), *rows, "", answer[result.choice]]))
 
 
 def _check_correction(text: str | None, source: str | None, settings: dict[str, Any]) -> None:
@@ -198,7 +223,7 @@ def _check_correction(text: str | None, source: str | None, settings: dict[str, 
         raise click.UsageError("name the file of corrections with --memory PATH")
 
 
-@main.command()
+@main.command(epilog=commands.examples(*_LEARN_EXAMPLES, strategies=True))
 @click.argument("text", required=False)
 @click.option("--sarcastic/--sincere", default=None, help="The text's true label.")
 @_source
@@ -227,7 +252,11 @@ def learn(
     click.echo(f"Learned {len(corrections):,}.", err=True)
 
 
-@main.command()
+@main.command(
+    epilog=commands.examples(
+        'sarcasm forget "Great, that fixed it." --memory corrections.db', strategies=True
+    )
+)
 @click.argument("text", required=False)
 @_source
 @commands.column

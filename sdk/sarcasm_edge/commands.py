@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 import click
 
-from sarcasm_edge.terminal import escaped
+from sarcasm_edge.detector import Detector
+from sarcasm_edge.terminal import escaped, note
 from sarcasm_runtime.errors import DeviceError, SarcasmError
 from sarcasm_runtime.execution.devices import Device
 from sarcasm_runtime.judging.strategies import STRATEGIES
@@ -20,6 +21,15 @@ from sarcasm_runtime.judging.strategies import STRATEGIES
 Command = TypeVar("Command", bound=Callable[..., Any])
 Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path)
+_STRATEGIES = {
+    "cascade": "Cheap checks first, and the main model where they are unsure.",
+    "quick": "Stops at the small model: faster, and a little less accurate.",
+    "symbolic": "Word patterns alone: the fastest, but misses most sarcasm.",
+    "neural": "The main model on every text.",
+    "structure": "The order of positive, negative and other tagged phrases.",
+    "fusion": "The main model, and a --reasoner for the hard cases.",
+    "witnesses": "Answers only if the main model and word patterns agree.",
+}
 
 
 class Program(click.Group):
@@ -94,6 +104,24 @@ def options(*decorators: Decorator) -> Callable[[Command], Command]:
     return apply
 
 
+def examples(*lines: str, strategies: bool = False) -> str:
+    """The end of a command's help. click does not rewrap a paragraph that starts with \\b."""
+    blocks = {
+        "Strategies": [f"{name:<10} {_STRATEGIES[name]}" for name in STRATEGIES if strategies],
+        "Examples": lines,
+    }
+    return "\n\n".join("\n  ".join([f"\b\n{title}:", *rows]) for title, rows in blocks.items() if rows)
+
+
+def open_detector(settings: dict[str, Any]) -> Detector:
+    """For commands that only read the memory, where a new one is most likely a mistyped name."""
+    is_new = settings["memory"] and not os.path.exists(settings["memory"])
+    opened = Detector(**settings)
+    if is_new:
+        note(f"Warning: {settings['memory']} did not exist, so a new, empty memory was made.")
+    return opened
+
+
 version = click.version_option(package_name="sarcasm-edge")
 bundle = click.option("--bundle", type=PATH, help="A bundle's folder. [default: the shipped one]")
 device = click.option(
@@ -126,7 +154,14 @@ data = click.option(
 )
 detector = options(
     bundle,
-    click.option("--strategy", type=click.Choice(list(STRATEGIES)), default="cascade", show_default=True),
+    click.option(
+        "--strategy",
+        type=click.Choice(list(STRATEGIES)),
+        default="cascade",
+        show_default=True,
+        metavar="NAME",
+        help="How to judge a text; see below.",
+    ),
     device,
     threads,
     threshold,

@@ -12,11 +12,11 @@ from typing import Any, Self
 from sarcasm_runtime.bundle.manifest import Bundle
 from sarcasm_runtime.errors import InputError, SarcasmError
 from sarcasm_runtime.execution.devices import Device
-from sarcasm_runtime.judging import explanation
+from sarcasm_runtime.judging import explanation, sentiment
 from sarcasm_runtime.judging.engine import BATCH_TEXTS, Engine
 from sarcasm_runtime.judging.parts import Parts
 from sarcasm_runtime.judging.strategies import STRATEGIES
-from sarcasm_runtime.verdict import Comparison, Verdict
+from sarcasm_runtime.verdict import Comparison, Sentiment, Verdict
 
 PathLike = str | os.PathLike[str]
 Context = str | Sequence[str] | None
@@ -121,6 +121,11 @@ class Detector:
         """
         if isinstance(texts, str | bytes):
             raise TypeError("classify_many takes an iterable of strings; for one text, use classify")
+        for table in (texts, contexts):
+            if hasattr(type(table), "columns"):  # iterating over it would give the columns' names
+                raise TypeError(
+                    f'classify_many takes a column, not a whole {type(table).__name__}: use frame["text"]'
+                )
         if isinstance(contexts, str | bytes):
             raise TypeError("contexts takes one context for each text, not a single string")
         if isinstance(texts, Sized) and isinstance(contexts, Sized) and len(texts) != len(contexts):
@@ -133,6 +138,10 @@ class Detector:
     def explain(self, text: str, *, context: Context = None) -> Verdict:
         """The verdict that `classify` gives, with its evidence filled in."""
         return explanation.explain(self._engine, _string(text), _turns(context))
+
+    def sentiment(self, text: str, *, context: Context = None) -> Sentiment:
+        """What the words say and what the writer means, with the verdict that `classify` gives."""
+        return sentiment.read(self._engine, [_string(text)], [_turns(context)])[0]
 
     def compare(self, first: str, second: str) -> Comparison:
         """Which text is the more sarcastic. Swapping them swaps the answer."""
@@ -215,6 +224,10 @@ def _label(sarcastic: object) -> bool:
     return bool(sarcastic)
 
 
+def _is_nan(value: object) -> bool:
+    return type(value).__name__ == "NAType" or (isinstance(value, float) and value != value)
+
+
 def _paired(texts: Iterable[str], contexts: Iterable[Context]) -> Iterator[tuple[object, object]]:
     missing = object()
     for count, (text, context) in enumerate(zip_longest(texts, contexts, fillvalue=missing)):
@@ -232,8 +245,13 @@ def _batches(
     contexts: list[Sequence[str]] = []
     size, characters = 1, 0
     try:
-        for item, context in pairs:
-            text, turns = _string(item), _turns(context)
+        for position, (item, context) in enumerate(pairs):
+            try:
+                text, turns = _string(item), _turns(context)
+            except TypeError as error:
+                advice = '; for missing values, use .fillna("")'
+                is_missing = item is None or any(map(_is_nan, (item, context)))
+                raise TypeError(f"at position {position}: {error}{advice * is_missing}") from None
             texts.append(text)
             contexts.append(turns)
             characters += len(text) + sum(map(len, turns))

@@ -27,9 +27,11 @@ class Passage:
     is_whole: bool = False  # it is a long text's start, and longer than any passage
     hinted: bool = False  # its text has a weak marker
     needs_tags: bool = False  # for an explanation, so it is tagged before its encoder pass is dropped
+    needs_sentiment: bool = False  # likewise
     known_words: list[str] | None = None
     passes: dict[str, Pass] = field(default_factory=dict)  # by the encoder's part
     spans: list[Span] | None = None
+    sentiment: tuple[float, float] | None = None  # literal and intended
     head: tuple[str, int, float] | None = (
         None  # the encoder, index and log-odds of the last head that read it
     )

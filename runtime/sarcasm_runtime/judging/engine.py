@@ -87,11 +87,19 @@ class Engine:
         cases = (case for batch in batches for case in self.decide(texts[batch], contexts[batch]))
         return [case.verdict for case in cases if case.verdict]
 
-    def decide(self, texts: Sequence[str], contexts: Sequence[Turns] = (), tags: bool = False) -> list[Case]:
-        """Cases with their verdicts. With `tags`, a passage that is judged is tagged from the same pass."""
+    def decide(
+        self,
+        texts: Sequence[str],
+        contexts: Sequence[Turns] = (),
+        tags: bool = False,
+        sentiment: bool = False,
+    ) -> list[Case]:
+        """Cases with their verdicts. `tags` and `sentiment` are read from the pass that judges a passage."""
         if any(contexts):
             self.require_context()
         cases = [self._prepare(*pair, tags) for pair in zip_longest(texts, contexts, fillvalue="")]
+        for passage in (passage for case in cases for passage in case.passages) if sentiment else ():
+            passage.needs_sentiment = True
         if self._memory:
             corrections.follow(self._memory, self.strategy, [case for case in cases if not case.verdict])
         self.strategy.decide([case for case in cases if not case.verdict])

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from sarcasm_runtime.bundle.calibration import Calibration, sigmoid
+from sarcasm_runtime.bundle.settings import companion
+from sarcasm_runtime.errors import BundleError
 from sarcasm_runtime.execution.devices import GPU_BATCH
 from sarcasm_runtime.judging.case import Case, Passage
 from sarcasm_runtime.judging.parts import Parts
@@ -51,6 +53,7 @@ class Scorer:
             batch = passages[start : start + self.batch_size]
             yield batch
             self.spans([passage for passage in batch if passage.needs_tags])
+            self.sentiments([passage for passage in batch if passage.needs_sentiment])
             for passage in batch:
                 passage.passes = {}
 
@@ -140,6 +143,23 @@ class Scorer:
             for passage, spans in zip(waiting, found, strict=True):
                 passage.spans = spans
         return [passage.spans or [] for passage in passages]
+
+    def sentiment_encoder(self) -> str:
+        """The cheapest encoder that has a sentiment head."""
+        for part in ("small", "encoder"):
+            if companion(part, "sentiment") in self.parts.bundle.parts:
+                return part
+        raise BundleError(
+            f"the bundle {self.parts.bundle.folder} was not trained to tell sentiment; use another, or "
+            "build one with `sarcasm-export build default`"
+        )
+
+    def sentiments(self, passages: Sequence[Passage]) -> list[tuple[float, float]]:
+        if waiting := [passage for passage in passages if passage.sentiment is None]:
+            encoder: Encoder = getattr(self.parts, part := self.sentiment_encoder())
+            for passage, item in zip(waiting, self.encode(waiting, len(encoder.depths), part), strict=True):
+                passage.sentiment = encoder.sentiment(item)
+        return [passage.sentiment for passage in passages if passage.sentiment]
 
     def structure(self, passages: Sequence[Passage]) -> list[float | None]:
         """From the order of the tags alone. None for a passage without tags."""

@@ -36,34 +36,58 @@ def open_results(
     *,
     protect: Iterable[StrPath] = (),
     guard: bool = True,
+    added: Iterable[str] = (),
 ) -> Iterator[ResultWriter]:
     """Write results to `target`, which appears only on success, or to standard output for None.
 
     `columns` are the input's own, and `protect` lists the files that must not be overwritten.
-    `guard` keeps a CSV or TSV cell from running as a formula.
+    `guard` keeps a CSV or TSV cell from running as a formula. `added` names further keys of each verdict.
     """
-    name = "standard output" if target is None else str(target)
     if format not in FORMATS:
-        raise InputError(f"{name}: unknown format {format!r}. Use one of: {', '.join(FORMATS)}.")
-    with ExitStack() as stack:
-        path = None if target is None else stack.enter_context(atomic_path(target, protect=protect))
-        if format == "xlsx":
-            if path is None:
-                raise InputError(f"{name}: cannot take a workbook. Pass --output FILE.xlsx.")
-            from sarcasm_edge.files.xlsx_writer import open_sheet
-
-            yield _TableWriter(stack.enter_context(open_sheet(path, name)), columns, name)
-            return
-        output = _Output(None if path is None else stack.enter_context(path.open("wb")))
-        if format in ("csv", "tsv"):
-            if path is not None:
-                # Without the mark, Excel reads UTF-8 as the local code page.
-                output.write("\ufeff")
-            yield _TableWriter(_delimited(output, "\t" if format == "tsv" else ",", guard), columns, name)
-        else:
+        raise InputError(f"{_name(target)}: unknown format {format!r}. Use one of: {', '.join(FORMATS)}.")
+    if format in ("json", "jsonl"):
+        with _open_output(target, protect) as output:
             writer = _JsonWriter(output, array=format == "json")
             yield writer
             writer.finish()
+    else:
+        with open_table(target, format, protect=protect, guard=guard) as append:
+            # The verdict's own columns come last, which is how a reader knows our files.
+            yield _TableWriter(append, columns, [*added, *VERDICT_COLUMNS], _name(target))
+
+
+@contextmanager
+def open_table(
+    target: StrPath | None, format: str, *, protect: Iterable[StrPath] = (), guard: bool = True
+) -> Iterator[Callable[[list[Any]], None]]:
+    """Give a function that adds a row to a CSV, TSV or XLSX file."""
+    with ExitStack() as stack:
+        if format == "xlsx":
+            if target is None:
+                raise InputError(f"{_name(target)}: cannot take a workbook. Pass --output FILE.xlsx.")
+            from sarcasm_edge.files.xlsx_writer import open_sheet
+
+            path = stack.enter_context(atomic_path(target, protect=protect))
+            append = stack.enter_context(open_sheet(path, _name(target)))
+        else:
+            output = stack.enter_context(_open_output(target, protect))
+            if target is not None:
+                # Without the mark, Excel reads UTF-8 as the local code page.
+                output.write("\ufeff")
+            append = _delimited(output, "\t" if format == "tsv" else ",", guard)
+        yield lambda values: append([_ENCODER.encode(v) if isinstance(v, dict | list) else v for v in values])
+
+
+def _name(target: StrPath | None) -> str:
+    return "standard output" if target is None else str(target)
+
+
+@contextmanager
+def _open_output(target: StrPath | None, protect: Iterable[StrPath]) -> Iterator["_Output"]:
+    with ExitStack() as stack:
+        path = None if target is None else stack.enter_context(atomic_path(target, protect=protect))
+        output = _Output(None if path is None else stack.enter_context(path.open("wb")))
+        yield output
         output.flush()
 
 
@@ -128,13 +152,16 @@ class _JsonWriter:
 
 
 class _TableWriter:
-    def __init__(self, append: Callable[[list[Any]], Any], columns: list[str], name: str) -> None:
+    def __init__(
+        self, append: Callable[[list[Any]], Any], columns: list[str], keys: list[str], name: str
+    ) -> None:
         self._append = append
         self._columns = dict.fromkeys(columns or ["text"])
+        self._keys = keys
         self._name = name
         taken = {fold(column) for column in self._columns}
         header = list(self._columns)
-        for column in VERDICT_COLUMNS:
+        for column in keys:
             while fold(column) in taken:
                 column = f"sarcasm_{column}"
             header.append(column)
@@ -148,5 +175,4 @@ class _TableWriter:
                     f"{self._name}: row {row.number} of the input has a value in {key!r}, which "
                     "its first rows lack. Name that column there, or use --format jsonl."
                 )
-        values = [*map(cells.get, self._columns), *map(verdict.get, VERDICT_COLUMNS)]
-        self._append([_ENCODER.encode(v) if isinstance(v, dict | list) else v for v in values])
+        self._append([*map(cells.get, self._columns), *map(verdict.get, self._keys)])

@@ -2,7 +2,7 @@
 
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
-datas = collect_data_files("sarcasm_edge", includes=["bundle/*"])
+datas = collect_data_files("sarcasm_edge", includes=["bundle/*", "report/report.*"])
 # A lexicon is read with chardet, whose compiled modules hide their imports.
 datas += collect_data_files("chardet")
 hiddenimports = collect_submodules("chardet")
