@@ -191,6 +191,7 @@ class _Builder:
             settings.layers,
             settings.width,
             settings.rate,
+            settings.rank,
         )
         with self.draft.running() as parts:
             tagging.add_tagger(self.draft, parts, settings, examples, path)

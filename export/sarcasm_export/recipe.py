@@ -67,6 +67,7 @@ class Tagger:
     layers: int = 1
     width: int = 0
     rate: float = 1e-3
+    rank: int = 32
 
 
 @dataclass(frozen=True)

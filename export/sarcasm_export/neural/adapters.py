@@ -1,4 +1,4 @@
-"""Low-rank adapters over frozen int8 weights, which make fine-tuning affordable on a CPU.
+"""Low-rank adapters over frozen int8 weights, which make fine-tuning affordable on a CPU without bf16.
 
 A frozen matrix needs no weight gradient, and its forward and backward products can run in int8.
 """
@@ -24,17 +24,16 @@ def seven_bits(weight: Tensor) -> tuple[Tensor, Tensor]:
 
 @torch.no_grad()
 def matrix_inputs(model: nn.Module, run: Callable[[], object]) -> dict[nn.Module, tuple[Tensor, Tensor]]:
-    """For each matrix that `run` reaches, a centre and a spread for each input channel.
+    """For each matrix that `run` reaches, the centre of each input channel and its reach from there.
 
-    A few of RoBERTa's channels are twenty times the rest. Dividing them by the spread, and
-    multiplying the weights by it, leaves the others more of the eight bits.
+    A few of RoBERTa's channels are twenty times the rest. Dividing them down, and
+    multiplying the weights to match, leaves the others more of the eight bits.
     """
     found = {}
 
     def record(module: nn.Module, inputs: tuple[Tensor]) -> None:
         centre = inputs[0].mean(0)
-        reach = (inputs[0] - centre).abs().amax(0)
-        found[module] = centre, reach.clamp(min=float(reach.median()) + 1e-6).sqrt()
+        found[module] = centre, (inputs[0] - centre).abs().amax(0)
 
     hooks = [
         getattr(layer, name).register_forward_pre_hook(record)
@@ -101,8 +100,17 @@ class Adapted(nn.Module):
 
 @contextmanager
 def adapted(model: nn.Module, sample: Callable[[], object], rank: int) -> Iterator[None]:
-    """Swap the layers' matrices for adapters, and merge what they learned on the way out."""
-    inputs = matrix_inputs(model, sample)
+    """Swap the layers' matrices for adapters, and merge what they learned on the way out.
+
+    With a rank of 0 the matrices stay, and are trained themselves.
+    """
+    if not rank:
+        yield
+        return
+    inputs = {
+        matrix: (centre, reach.clamp(min=float(reach.median()) + 1e-6).sqrt())
+        for matrix, (centre, reach) in matrix_inputs(model, sample).items()
+    }
     swapped = []
     for layer in layers_of(model):
         for name in MATRICES:

@@ -81,12 +81,12 @@ def quantized(module: nn.Module, sample: Callable[[nn.Module], object]) -> Any:
     for layer in layers_of(module):
         for name in MATRICES:
             matrix = getattr(layer, name)
-            smoothing = inputs.get(matrix) if name in ("qkv", "up") else None
-            setattr(layer, name, Int8Linear(matrix, smoothing))
+            setattr(layer, name, Int8Linear(matrix, None if name == "out" else inputs.get(matrix)))
     for part in list(module.modules()):
         if isinstance(part, Network):
             part.add_module("words", Int4Embedding(part.words.weight))
             part.positions.half()
+            part.context.data = part.context.view(1, 1, -1)  # so that `restore` cannot take it for a gain
         for name, child in part.named_children():
             if isinstance(child, nn.Linear):
                 part.add_module(name, Int8Linear(child))

@@ -15,6 +15,9 @@ from sarcasm_export.neural.adapters import seven_bits
 from sarcasm_export.neural.network import Layout
 from sarcasm_export.neural.vocabulary import four_bits
 
+_OUTSIZED = 4  # times the typical channel's reach
+_MOVED = 0.65  # the share of a channel's excess, in logarithms, that moves into the weights
+
 
 def _microsoft(name: str, like: Callable[..., Tensor], *inputs: Any, **attributes: Any) -> Tensor:
     """Trace as one com.microsoft operator, whose result has the shape that `like` gives."""
@@ -82,6 +85,15 @@ def _thirds(qkv: Tensor) -> list[Tensor]:
     return list(qkv.split([int(qkv.shape[-1]) // 3] * 3, -1))
 
 
+def _smoothing(centre: Tensor, reach: Tensor) -> tuple[Tensor | None, Tensor | None]:
+    """What to take from each input channel and to divide it by. Each costs an operator, so only if needed."""
+    shifted = centre.abs().max() > reach.max() / 2
+    reach = reach if shifted else reach + centre.abs()
+    typical = reach.median() + 1e-6
+    outsized = reach.max() > _OUTSIZED * typical
+    return centre if shifted else None, (reach / typical).clamp(min=1) ** _MOVED if outsized else None
+
+
 class Int8Linear(nn.Module):
     """Takes its form from its input: int8 products for fp32, and widened weights for fp16."""
 
@@ -89,18 +101,17 @@ class Int8Linear(nn.Module):
     scale: Tensor
     zero: Tensor
     bias: Tensor
-    gain: Tensor
-    centre: Tensor
+    gain: Tensor | None
+    centre: Tensor | None
 
     def __init__(self, linear: nn.Linear, inputs: tuple[Tensor, Tensor] | None = None) -> None:
         super().__init__()
         weight, bias = linear.weight.detach(), linear.bias.detach()
-        self.smoothed = inputs is not None
-        if inputs:
-            centre, spread = inputs
-            weight, bias = weight * spread, bias + weight @ centre
-            self.register_buffer("centre", centre)
-            self.register_buffer("gain", 1 / spread)
+        centre, spread = _smoothing(*inputs) if inputs else (None, None)
+        self.register_buffer("centre", centre)
+        self.register_buffer("gain", None if spread is None else 1 / spread)
+        bias = bias if centre is None else bias + weight @ centre
+        weight = weight if spread is None else weight * spread
         integers, scale = seven_bits(weight)
         self.register_buffer("weight", integers.T.contiguous())
         self.register_buffer("scale", scale)
@@ -108,12 +119,13 @@ class Int8Linear(nn.Module):
         self.register_buffer("bias", bias)
 
     def forward(self, rows: Tensor) -> Tensor:
-        if rows.dtype == torch.float16:
-            if self.smoothed:
-                rows = (rows - self.centre.half()) * self.gain.half()
+        half = rows.dtype == torch.float16
+        if self.centre is not None:
+            rows = rows - (self.centre.half() if half else self.centre)
+        if self.gain is not None:
+            rows = rows * (self.gain.half() if half else self.gain)
+        if half:
             return rows @ (self.weight.float() * self.scale).half() + self.bias.half()
-        if self.smoothed:
-            rows = (rows - self.centre) * self.gain
         inputs = rows, self.weight, self.scale, self.zero, self.bias
         return _microsoft("DynamicQuantizeMatMul", lambda x, w, *_: x @ w.float(), *inputs)
 

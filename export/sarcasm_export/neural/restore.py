@@ -42,7 +42,7 @@ def restore(bundle: Bundle) -> Model:
             tables += [table for table in constants if table.dim() > 1 and not matrices]
         if index < len(depths) - 1:
             matrices.pop()  # an early head's
-    pairs, scales, positions = tables
+    pairs, scales, positions = tables[:3]
     words = Int4Embedding.unpack(pairs, scales).flatten(1)
     stored = bundle.arrays("head.npz")
     matrices.append(

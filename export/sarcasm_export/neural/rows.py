@@ -24,12 +24,14 @@ class Rows(Packed):
         self._starts = torch.tensor(starts)
         self._shape = max(starts) // width + 1, width
         self._places = self._starts[self._owner] + self.positions
-        owner = self._spread(self._owner + 1).view(self._shape)
+        owner = self.padded(self._owner + 1).view(self._shape)
         self._bias = torch.where(owner[:, None, :, None] == owner[:, None, None], 0.0, -1e4)
-        self.ids, self.positions = self._spread(self.ids), self._spread(self.positions)
+        self.ids, self.positions = self.padded(self.ids), self.padded(self.positions)
 
-    def _spread(self, values: Tensor) -> Tensor:
-        return values.new_zeros(self._shape[0] * self._shape[1]).index_copy(0, self._places, values)
+    def padded(self, values: Tensor) -> Tensor:
+        """Values for the texts' tokens, text after text, in their places in the rows."""
+        rows = values.new_zeros(self._shape[0] * self._shape[1], *values.shape[1:])
+        return rows.index_copy(0, self._places, values)
 
     def unpadded(self, states: Tensor) -> Tensor:
         """The states of the texts' own tokens, text after text."""
@@ -37,7 +39,7 @@ class Rows(Packed):
 
     def count_before(self, marks: Tensor) -> Tensor:
         counts = marks.cumsum(0) - marks.long()
-        return self._spread(counts[self._places] - counts[self._starts][self._owner])
+        return self.padded(counts[self._places] - counts[self._starts][self._owner])
 
     def attend(self, qkv: Tensor, heads: int, first_only: bool) -> Tensor:
         query, key, value = qkv.view(*self._shape, 3, heads, -1).permute(2, 0, 3, 1, 4).contiguous()

@@ -13,7 +13,8 @@ from sarcasm_export.draft import Draft
 from sarcasm_export.neural import checkpoints, graphs, pruning
 from sarcasm_export.neural.adapters import adapted
 from sarcasm_export.neural.loop import optimise
-from sarcasm_export.neural.network import Layout, Packed
+from sarcasm_export.neural.network import Layout, Packed, mixed_precision
+from sarcasm_export.neural.rows import Rows
 from sarcasm_export.neural.training import batched
 from sarcasm_export.progress import say
 from sarcasm_export.readings import clipped
@@ -22,7 +23,6 @@ from sarcasm_runtime.judging.parts import Parts
 from sarcasm_runtime.neural.tagger import TAGS
 from sarcasm_runtime.text.normalise import Normalised
 
-_RANK = 32
 _IGNORED = -100
 Item = tuple[np.ndarray, np.ndarray]  # token states, and O, B or I for each token and tag
 
@@ -79,9 +79,12 @@ def add_tagger(draft: Draft, parts: Parts, recipe: Tagger, examples: Sequence[Ta
 
         def loss_of(batch: list[Item]) -> Tensor:
             wanted = torch.from_numpy(np.concatenate([labels for _, labels in batch]))
-            return functional.cross_entropy(_logits(branch, batch).view(-1, 3), wanted.flatten())
+            rows = Rows([[0] * len(states) for states, _ in batch])
+            with mixed_precision(enabled=not recipe.rank):
+                logits = rows.unpadded(branch(rows.padded(_states(batch)), rows)[0])
+            return functional.cross_entropy(logits.float().view(-1, 3), wanted.flatten())
 
-        with adapted(branch, lambda: _logits(branch, sample), _RANK):
+        with adapted(branch, lambda: _logits(branch, sample), recipe.rank):
             optimise(branch, batches, loss_of, recipe.rate, path.with_suffix(".step"))
         checkpoints.save_state(branch.state_dict(), path)
     small = graphs.quantized(branch, lambda copied: _logits(copied, sample))
@@ -101,6 +104,9 @@ def _items(parts: Parts, examples: Sequence[Tagged], after: int) -> list[Item]:
     return items
 
 
+def _states(batch: Sequence[Item]) -> Tensor:
+    return torch.from_numpy(np.concatenate([states for states, _ in batch]))
+
+
 def _logits(branch: nn.Module, batch: Sequence[Item]) -> Tensor:
-    states = torch.from_numpy(np.concatenate([states for states, _ in batch]))
-    return branch(states, Packed([[0] * len(states) for states, _ in batch]))[0]
+    return branch(_states(batch), Packed([[0] * len(states) for states, _ in batch]))[0]

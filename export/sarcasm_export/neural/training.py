@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TypeVar
 
@@ -86,7 +85,7 @@ def fine_tune(
         return loss
 
     sample = Packed([ids for batch in batches[:4] for ids, _ in batch])
-    with adapted(network, lambda: network(sample), phase.rank) if phase.rank else nullcontext():
+    with adapted(network, lambda: network(sample), phase.rank):
         network.requires_grad_(True)
         for embedding in (network.words, network.positions, network.norm):
             embedding.requires_grad_(phase.embeddings)
