@@ -125,3 +125,15 @@ def test_checks_that_need_no_public_corpus(run):
     checks = json.loads(run(main, "accuracy", *SMALL, "--threshold", 0.5, *arguments).stdout)["checks"]
     assert [len(rows) for rows in checks.values()] == [5, 3]
     assert checks["paraphrases"][0]["followed"] > checks["paraphrases"][2]["followed"]
+
+
+def test_accuracy_weighs_a_review_sheet(run, tmp_path):
+    rows = [f"What a wonderful surprise /s,{label},flagged,2" for label in ("yes", "no", "")]
+    rows += ["See you at five.,no,random,27", "Call me at six.,yes,random,9"]
+    (tmp_path / "sheet.csv").write_text("\n".join(["text,label,picked_as,sampling_weight", *rows]))
+    options = ["--strategy", "cascade", "--format", "json", "--html", tmp_path / "page.html"]
+    (corpus,) = json.loads(run(main, "accuracy", tmp_path / "sheet.csv", *options).stdout)["corpora"].values()
+    found = [
+        corpus["strategies"]["cascade"][name]["value"] for name in ("false_alarms", "recall", "accuracy")
+    ]
+    assert (corpus["weighted"], found) == (True, pytest.approx([3 / 30, 3 / 12, 30 / 42]))

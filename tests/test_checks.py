@@ -1,6 +1,7 @@
 """Each `--check` on a few texts, with scales fixed so that the result can be worked out by hand."""
 
 import itertools
+import json
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -131,3 +132,43 @@ def test_lookup_reports_milliseconds_for_each_search(parts, tmp_path, monkeypatc
     monkeypatch.setattr(corrections, "_STORED", 50)
     (row,) = checks.lookup(Engine(parts, "neural"), Shelf(tmp_path, FOUR), "dev")
     assert row == pytest.approx({"corrections": 50, "mean_ms": 2, "p99_ms": 2.98})
+
+
+def test_sentiment_counts_three_classes_and_the_sarcasm_that_hides_a_complaint(parts, tmp_path, monkeypatch):
+    # Our head finds every text positive in its words, and negative in sarcasm. VADER reads the words.
+    rows = [("I love this, it is wonderful /s", 1, 1), ("This is awful and I hate it.", 1, 2)]
+    rows += [("I love it, this is great.", 0, 5), (OTHER, 0, 3)]
+    for number, (text, label, stars) in enumerate(rows):
+        folder = tmp_path / "amazon-reviews" / ("Regular", "Ironic")[label]
+        folder.mkdir(parents=True, exist_ok=True)
+        page = f"<STARS>{stars}.0</STARS><TITLE></TITLE><PRODUCT>p</PRODUCT><REVIEW>{text}</REVIEW>"
+        (folder / f"{number}.txt").write_text(page)
+    library = Shelf(tmp_path)
+    tweets = [Example(text, label, "dev", sentiment=np.sign(stars - 3)) for text, label, stars in rows]
+    reviews = [replace(item, sentiment=None) for item in tweets]
+    monkeypatch.setattr(library, "load", lambda name, _: tweets if name == "airline-tweets" else reviews)
+    engine = constant(parts, "cascade", -1.0, exits={})
+    monkeypatch.setattr(engine.scorer, "sentiment_encoder", lambda: "encoder")
+    monkeypatch.setattr(parts.encoder, "sentiment", lambda _: (0.9, -0.9))
+    found = list(checks.sentiment(engine, library, "dev"))
+    assert column(found, "method") == ["intended", "literal", "VADER"] * 2
+    assert [cell[:4] for cell in column(found, "accuracy")] == ["0.50", "0.25", "0.75"] * 2
+    assert [cell[:4] for cell in column(found, "found negative")] == ["0.50", "0.00", "0.50"] * 2
+
+
+def test_review_draws_from_development_text_and_scores_on_the_test(small_copy, tmp_path, monkeypatch):
+    # The bundle flags everything. By the sheet, only marked texts are sarcastic; too few of them to train on.
+    def rows(count, split):
+        sincere = [Example(f"{OTHER} Room {number}.", 0, split) for number in range(3 * count)]
+        return sincere + [Example(f"The meeting is in room {n}. /s", 1, split) for n in range(count)]
+
+    manifest = json.loads((small_copy / "manifest.json").read_text())
+    manifest |= {"threshold": 0.5, "exits": {}, "scales": manifest["scales"] | {"neural": [0.1, 0, 0]}}
+    (small_copy / "manifest.json").write_text(json.dumps(manifest))
+    library, splits = Shelf(tmp_path), {"train": [], "dev": rows(12, "dev"), "test": rows(5, "test")}
+    monkeypatch.setattr(library, "load", lambda _, split: splits[split])
+    engine = Engine(Parts(open_bundle(small_copy)), "cascade")
+    calibrated, trained = itertools.islice(checks.review(engine, library, "test"), 2)
+    names = "reviewed", "sarcastic", "tested", "result", "F1 before", "F1 after"
+    assert [calibrated[name] for name in names] == [48, 12, 20, "better", 0.4, 1]
+    assert trained["result"].startswith("refused: the sheet has 12 distinct sarcastic texts")

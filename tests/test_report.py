@@ -82,7 +82,12 @@ def test_a_full_stop_is_never_given_as_the_reason():
 
 
 def test_groups_go_to_the_terminal_with_other_formats_and_small_ones_are_pooled(run, tmp_path):
-    lines = ["Lovely /s,a", "See you at five.,a", ",a", *(f"Lovely /s,g{n}" for n in range(32))]
+    lines = [
+        "What a wonderful surprise /s,a",
+        "See you at five.,a",
+        ",a",
+        *(f"What a wonderful surprise /s,g{n}" for n in range(32)),
+    ]
     (tmp_path / "in.csv").write_text("\n".join(["text,Team", *lines]))
     arguments = ["classify", "--input", tmp_path / "in.csv", "--format", "csv", "--group-by"]
     table = [" ".join(line.split()) for line in run(main, *arguments, "team").stderr.splitlines()[-3:]]
@@ -143,11 +148,13 @@ def test_past_its_size_a_report_lists_only_what_is_worth_reading(show, tmp_path,
 
 def test_markup_stays_text_everywhere(run, show, tmp_path):
     with (tmp_path / "a&amp;b.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([["text", "<i>team"], [f"{MARKUP} Lovely /s", MARKUP], ["See you.", "b"]])
+        csv.writer(file).writerows(
+            [["text", "<i>team"], [f"{MARKUP} What a wonderful surprise /s", MARKUP], ["See you.", "b"]]
+        )
     options = ["--group-by", "<i>team"]
     run(main, "classify", "--input", file.name, *options, "--output", tmp_path / "report.html")
     page = show(tmp_path / "report.html")
-    assert page.inner_text(".said .text") == f"{MARKUP} Lovely /s"
+    assert page.inner_text(".said .text") == f"{MARKUP} What a wonderful surprise /s"
     assert page.inner_text(".said small") == "The writer tagged it “/s”."
     assert page.inner_text("#rates td") == column(page, 5)[0] == MARKUP
     assert "a&amp;b.csv" in page.inner_text(".about")

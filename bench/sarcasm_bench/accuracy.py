@@ -42,6 +42,7 @@ class Trial:
 
     examples: Sequence[Example]
     runs: dict[str, Run]
+    weights: np.ndarray | None = None  # a review sheet's
 
     @property
     def labels(self) -> np.ndarray:
@@ -79,15 +80,17 @@ def assess(
     examples: Sequence[Example],
     development: Sequence[Example],
     engines: Mapping[str, Engine],
+    sampling_weights: Sequence[float] | None = None,
 ) -> tuple[dict[str, Any], Trial]:
     """`development`, if it has both classes, picks a second threshold for F1."""
     say(f"{name}: {len(examples):,} texts")
-    trial = Trial(examples, {key: classify(engine, examples) for key, engine in engines.items()})
+    weights = None if sampling_weights is None else np.array(sampling_weights)
+    trial = Trial(examples, {key: classify(engine, examples) for key, engine in engines.items()}, weights)
     labels, strategies = trial.labels, {}
     for key, run in trial.runs.items():
-        result: dict[str, Any] = statistics.with_intervals(labels, run.scores, run.flags)
+        result: dict[str, Any] = statistics.with_intervals(labels, run.scores, run.flags, weights)
         result |= {
-            "unsure": float(1 - run.answered.mean()),
+            "unsure": float(1 - np.average(run.answered, weights=weights)),
             "mean_ms": float(run.milliseconds.mean()),
         }
         if name in PAIRED:
@@ -106,10 +109,12 @@ def assess(
             **statistics.mcnemar(*(trial.runs[k].flags == labels for k in (a, b))),
         }
         for a, b in combinations(trial.runs, 2)
+        if weights is None  # the test counts rows, and cannot weigh them
     ]
     report = {
         "texts": len(examples),
         "sarcastic": int(labels.sum()),
+        "weighted": weights is not None,
         "strategies": strategies,
         "mcnemar": tests,
     }

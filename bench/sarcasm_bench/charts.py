@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 
 from sarcasm_bench import statistics
 from sarcasm_bench.accuracy import Trial
-from sarcasm_export.fitting.regression import balanced
 
 _TAUS = (0.0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
 _OURS, _THEIRS = "#1f6fb4", "#9a9a9a"
@@ -43,7 +42,7 @@ def accuracy(trials: Sequence[Trial]) -> Iterator[tuple[str, str]]:
     if not (trials := [trial for trial in trials if 0 < trial.labels.mean() < 1]):
         return
     labels = np.concatenate([trial.labels for trial in trials])
-    weights = np.concatenate([balanced(trial.labels, [""] * len(trial.labels)) for trial in trials])
+    weights = np.concatenate([_balanced(trial) for trial in trials])
 
     def pooled(strategy: str, field: str) -> np.ndarray:
         return np.concatenate([getattr(trial.runs[strategy], field) for trial in trials])
@@ -92,6 +91,13 @@ def accuracy(trials: Sequence[Trial]) -> Iterator[tuple[str, str]]:
         )
         axes.plot(*point, "*", markersize=14, label="cascade, with the bundle's exits")
     yield "Accuracy against latency as τ moves", _svg(axes)
+
+
+def _balanced(trial: Trial) -> np.ndarray:
+    """Weights that give each class half of the corpus."""
+    classes = trial.labels.astype(int)
+    weights = np.ones(len(classes)) if trial.weights is None else trial.weights
+    return len(classes) / 2 * weights / np.bincount(classes, weights)[classes]
 
 
 def _axes(across: str, up: str) -> Any:

@@ -76,10 +76,10 @@ class Draft:
         (self.folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
 
     @contextmanager
-    def running(self) -> Iterator[Parts]:
+    def running(self, threads: int | None = None) -> Iterator[Parts]:
         """The draft as the runtime sees it, so that later parts are fitted to what users will run."""
         self.write_manifest()
-        parts = Parts(Bundle.open(self.folder))
+        parts = Parts(Bundle.open(self.folder), threads=threads)
         try:
             yield parts
         finally:

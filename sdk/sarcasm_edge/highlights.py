@@ -9,6 +9,7 @@ from sarcasm_runtime.verdict import Evidence, Reason, Signal, Stage, Verdict
 
 _CUE_KINDS = {*KINDS, PLAIN_WORD, "word", "marker", "polarity"}
 _CUES_MARKED = 3
+_MUTE = " .,;:'‘’\"“”()[]-–—/@#"
 TAG_NAMES = {
     "OBJ": "what it is about",
     "POS": "positive wording",
@@ -72,7 +73,7 @@ def cue_name(cue: Evidence) -> str:
 def _heaviest(verdict: Verdict, for_sarcasm: bool) -> list[Evidence]:
     """A full stop may weigh with the model, but it tells a reader nothing."""
     pushing = (cue for cue in cues(verdict) if (cue.weight > 0) == for_sarcasm)
-    return [cue for cue in pushing if cue.text.strip(" .,;:'’-@")][:_CUES_MARKED]
+    return [cue for cue in pushing if cue.text.strip(_MUTE)][:_CUES_MARKED]
 
 
 def pieces(
@@ -101,7 +102,9 @@ def why(verdict: Verdict) -> str:
         return "It follows a stored correction."
     if marker := next((cue for cue in cues(verdict) if cue.kind == "marker" and cue.weight > 0), None):
         return f"The writer tagged it “{marker.text}”."
-    words = dict.fromkeys(f"“{cue.text}”" for cue in _heaviest(verdict, True))
+    words = dict.fromkeys(
+        f"“{cue.text}”" for cue in sorted(_heaviest(verdict, True), key=lambda cue: cue.start)
+    )
     said = f"Sounds sarcastic mostly because of {', '.join(words)}." if words else ""
     return f"{said} {reasoning(verdict)}".strip()
 

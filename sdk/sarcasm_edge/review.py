@@ -29,7 +29,12 @@ _EXAMPLES = (
     "--output", type=commands.PATH, required=True, help="The sheet: a new .xlsx, .csv or .tsv file."
 )
 @click.option(
-    "--rows", "size", type=click.IntRange(3), default=300, show_default=True, help="Rows in the sheet."
+    "--rows",
+    "size",
+    type=click.IntRange(3),
+    default=sampling.ROWS,
+    show_default=True,
+    help="Rows in the sheet.",
 )
 @commands.column
 @commands.encoding

@@ -9,6 +9,7 @@ from sarcasm_edge.summary import Outcome, outcome
 from sarcasm_runtime.verdict import Stage, Verdict
 
 Item = TypeVar("Item")
+ROWS = 300
 KINDS = ("flagged", "near miss", "random")
 
 

@@ -15,7 +15,7 @@ from sarcasm_runtime.verdict import Label, Stage, Verdict
 
 BINS = 20
 MOST_GROUPS = 30
-_NEAR = 1.5  # log-odds under the threshold
+_NEAR = 1.0  # log-odds under the threshold
 _Z = 1.96
 
 

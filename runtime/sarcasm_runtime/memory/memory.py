@@ -114,6 +114,11 @@ class Memory:
             label = self._store.value("SELECT sarcastic FROM corrections WHERE key = ?", _key(text))
         return None if label is None else bool(label)
 
+    def corrections(self) -> list[tuple[str, bool]]:
+        with self._lock:
+            rows = self._store.query("SELECT text, sarcastic FROM corrections ORDER BY id")
+        return [(text, bool(sarcastic)) for text, sarcastic in rows]
+
     def has_vectors(self) -> bool:
         with self._lock:
             index = self._current_index()

@@ -14,10 +14,10 @@ from sarcasm_edge.summary import Outcome, Summary
 from sarcasm_runtime.verdict import Verdict
 
 _CARDS = {
-    Outcome.FLAGGED: ("Flagged as sarcastic", "scored at or over the threshold"),
-    Outcome.NEAR_MISS: ("Near misses", "called sincere, but only just"),
-    Outcome.SINCERE: ("Sincere", "scored well under the threshold"),
-    Outcome.UNSURE: ("Not judged", "empty, say, or in another language"),
+    Outcome.FLAGGED: ("Flagged as sarcastic", "at or over the threshold"),
+    Outcome.NEAR_MISS: ("Near misses", "sincere, but only just"),
+    Outcome.SINCERE: ("Other sincere texts", "scored lower still"),
+    Outcome.UNSURE: ("Not judged", "empty or foreign, say"),
 }
 _WITHOUT_SCRIPTS = 50  # flagged texts that a preview still shows
 

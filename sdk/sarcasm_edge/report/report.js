@@ -7,7 +7,7 @@ const VIEWS = {
   "Flagged and near misses": ["flagged", "near miss"],
   Flagged: ["flagged"],
   "Near misses": ["near miss"],
-  Sincere: ["sincere"],
+  "Other sincere texts": ["sincere"],
   "Not judged": ["unsure"],
   Everything: Object.keys(NAMES),
 };
