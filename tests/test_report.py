@@ -111,6 +111,9 @@ def test_a_reader_can_count_search_filter_and_sort(show, tmp_path):
     assert page.locator("#histogram .count").all_text_contents() == ["7", "1", "1", "1"]
     rates = [" ".join(line.split()) for line in page.locator("#rates tr").all_inner_texts()[1:]]
     assert rates == ["b 3 2 66.7% 20.8% to 93.9%", "(blank) 0 0 - -", "a 7 0 0.0% 0.0% to 35.4%"]
+    assert page.evaluate(
+        "[...document.querySelectorAll('.charts section')].every(s => s.scrollWidth <= s.clientWidth)"
+    )
     assert page.locator("#texts th").all_inner_texts() == ["Row", "Result", "Score", "Text", "team", "id"]
     assert (explained, column(page, 1)) == ([9, 8, 7], ["9", "8", "7"])
     assert column(page, 2) == ["Flagged", "Flagged", "Near miss"]

@@ -14,10 +14,10 @@ from sarcasm_edge.summary import Outcome, Summary
 from sarcasm_runtime.verdict import Verdict
 
 _CARDS = {
-    Outcome.FLAGGED: ("Flagged as sarcastic", "at or over the threshold"),
-    Outcome.NEAR_MISS: ("Near misses", "sincere, but only just"),
-    Outcome.SINCERE: ("Other sincere texts", "scored lower still"),
-    Outcome.UNSURE: ("Not judged", "empty or foreign, say"),
+    Outcome.FLAGGED: ("Flagged as sarcastic", "Over the threshold"),
+    Outcome.NEAR_MISS: ("Near misses", "Only just sincere"),
+    Outcome.SINCERE: ("Other sincere texts", "Lower scores still"),
+    Outcome.UNSURE: ("Not judged", "Empty or in another language, say"),
 }
 _WITHOUT_SCRIPTS = 50  # flagged texts that a preview still shows
 
@@ -56,11 +56,7 @@ def _figures(summary: Summary) -> Iterator[str]:
         f"({overall.share:.1%}) look sarcastic.</b> The model misses some sarcasm and flags some sincere "
         "texts, so read a text before you act on it.</p>"
     )
-    cards = (
-        f'<div class="card {charts.css(kind)}">{title}<b>{summary.counts[kind]:,}</b>'
-        f"<small>{summary.counts[kind] / total:.1%} of all {total:,}; {meaning}</small></div>"
-        for kind, (title, meaning) in _CARDS.items()
-    )
+    cards = (_card(kind, summary) for kind in _CARDS)
     yield f'<div class="cards">{"".join(cards)}</div>'
     yield (
         '<div class="charts"><section><h2>Scores</h2><p><small>Each text scores from 0, sincere, to 1, '
@@ -68,11 +64,24 @@ def _figures(summary: Summary) -> Iterator[str]:
     )
     if summary.group_by:
         yield (
-            f"<section><h2>Flagged, by {escape(summary.group_by)}</h2><p><small>A line shows the range that "
-            "chance alone allows (a 95% interval). The dashed line is the overall rate.</small></p>"
+            f"<section><h2>Flagged, by {escape(summary.group_by)}</h2><p><small>A line is the range that "
+            "chance allows (95%). The dashes mark the overall rate.</small></p>"
             f"{charts.rates(summary)}</section>"
         )
     yield "</div>"
+
+
+def _card(kind: Outcome, summary: Summary) -> str:
+    (title, meaning), count = _CARDS[kind], summary.counts[kind]
+    whole, of = (
+        (summary.counts.total(), "all")
+        if kind is Outcome.UNSURE
+        else (summary.overall.judged, "those judged")
+    )
+    return (
+        f'<div class="card {charts.css(kind)}">{title}<b>{count:,}</b>'
+        f"<small>{count / whole:.1%} of {of}. {meaning}.</small></div>"
+    )
 
 
 def _texts(summary: Summary, listing: Listing) -> str:
