@@ -56,6 +56,7 @@ CORPORA = {
     "written-hard": _ours("hard", written.hard_cases),
     "written-pairs": _ours("pairs", written.triples),
     "written-stock": _ours("stock", written.stock_phrases),
+    "written-customers": _ours("customers", written.triples),
     "written-turns": _ours("turns", written.turns),
     "written-japanese": _ours("japanese", written.triples),
     "tweeteval": _TWEETEVAL,
