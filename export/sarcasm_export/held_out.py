@@ -7,6 +7,7 @@ import numpy as np
 
 from sarcasm_edge.files import Labelled
 from sarcasm_export.corpora.example import identity, share
+from sarcasm_runtime.text.own_words import OwnWords
 
 FOLDS = 5
 _RESAMPLES = 4_000
@@ -30,7 +31,7 @@ class Truth(NamedTuple):
 
     def folds(self) -> np.ndarray:
         """Each row's fold. The classes are dealt out evenly, and copies of a text stay together."""
-        keys = [identity(text) for text in self.texts]
+        keys = [identity(OwnWords(text).text) for text in self.texts]
         labels = dict(zip(keys, self.labels, strict=True))
         dealt = {key: n % FOLDS for n, key in enumerate(sorted(labels, key=lambda k: (labels[k], share(k))))}
         return np.array([dealt[key] for key in keys])

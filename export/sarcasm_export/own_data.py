@@ -17,6 +17,7 @@ from sarcasm_runtime.errors import InputError
 from sarcasm_runtime.judging.engine import Engine
 from sarcasm_runtime.judging.parts import Parts
 from sarcasm_runtime.memory.memory import Memory
+from sarcasm_runtime.text.own_words import OwnWords
 
 NAME = "own"  # of the corpus
 MAX_FALSE_ALARMS = 0.05  # of a bundle that is trained on it
@@ -64,7 +65,7 @@ def divided(labelled: Sequence[Labelled], source: str) -> list[Weighted]:
     """Every row, with both classes in every split, and copies of one text in the same split."""
     groups: dict[str, list[Labelled]] = defaultdict(list)
     for row in labelled:
-        groups[identity(row.text)].append(row)
+        groups[identity(OwnWords(row.text).text)].append(row)
     examples = []
     for label, name in enumerate(("sincere", "sarcastic")):
         keys = sorted(
@@ -89,16 +90,17 @@ def truth(examples: Sequence[Weighted]) -> Truth:
 def shortened(
     examples: Sequence[Example], bundle: Path | None = None, threads: int | None = None
 ) -> Iterator[Example]:
-    """Long texts as the passages that a model sees. Test texts stay whole.
+    """Texts as a model sees them: the author's own words, and a long one in passages. Test texts stay whole.
 
     Every passage of a sincere text is sincere. Of a sarcastic text, the one that the bundle finds
     most sarcastic is kept, since that is the passage that would have to carry the verdict.
     """
     parts = Parts(open_bundle(bundle), threads=threads)
     for item in examples:
-        text = parts.bundle.normalised(item.text).text
+        own = OwnWords(item.text).text
+        text = parts.bundle.normalised(own).text
         if item.split == "test" or len(text) <= parts.bundle.calibration.window:
-            yield item
+            yield item if item.split == "test" else replace(item, text=own)
             continue
         engine = Engine(parts, "neural")
         passages = engine.scorer.split(text)

@@ -40,10 +40,10 @@ def reach(parts: Parts, strategy: str, calibration: Calibration, texts: Sequence
     """The highest threshold at which each text is flagged, early exits aside.
 
     A score depends on the threshold. Only under one out of reach is every core read, and only under a low
-    one does a marker count, or a long text's highest passage by itself.
+    one does a long text's highest passage count by itself. An author's marker reaches 1.
     """
     verdicts = _verdicts(parts, strategy, moved(calibration, strategy, 1.0, {}), texts)
-    again = [n for n, each in enumerate(verdicts) if any(s.name in ("marker", "whole") for s in each.signals)]
+    again = [n for n, each in enumerate(verdicts) if any(s.name == "whole" for s in each.signals)]
     lenient = _verdicts(parts, strategy, moved(calibration, strategy, _LOWEST, {}), [texts[n] for n in again])
     scores = np.array([0.0 if each.reason else each.score for each in verdicts])
     scores[again] = np.maximum(scores[again], [each.score for each in lenient])
@@ -55,6 +55,7 @@ def within(truth: Truth, scores: np.ndarray, max_false_alarms: float) -> float:
     sincere, weights = scores[~truth.labels], truth.weights[~truth.labels]
     flagged = np.cumsum(weights[np.argsort(-sincere)])
     allowed = int((flagged <= max_false_alarms * weights.sum() + 1e-9).sum())
+    allowed = max(allowed, int((sincere >= 1).sum()))  # no threshold stops a marker, so none is raised to try
     return least_threshold(sincere, allowed / max(len(sincere), 1))
 
 

@@ -18,6 +18,13 @@ TAG_NAMES = {
     "HNF": "politeness",
     "COL": "informal wording",
 }
+SKIPPED_NAMES = {
+    "skipped_quote": "quoted message",
+    "skipped_signature": "signature",
+    "skipped_footer": "footer",
+    "skipped_code": "code",
+    "skipped_language": "another language",
+}
 _CUE_NAMES = {
     "word_unigram": "word",
     "word_bigram": "phrase",
@@ -55,6 +62,7 @@ class Piece(NamedTuple):
     text: str
     tag: str  # empty where there is none
     cue: bool  # among the heaviest cues for the verdict
+    skipped: bool
 
 
 def cues(verdict: Verdict) -> list[Evidence]:
@@ -63,7 +71,11 @@ def cues(verdict: Verdict) -> list[Evidence]:
 
 
 def tags(verdict: Verdict) -> list[Evidence]:
-    return [item for item in verdict.evidence if item.kind not in (*_CUE_KINDS, "sentence")]
+    return [item for item in verdict.evidence if item.kind not in (*_CUE_KINDS, *SKIPPED_NAMES, "sentence")]
+
+
+def skipped(verdict: Verdict) -> list[Evidence]:
+    return [item for item in verdict.evidence if item.kind in SKIPPED_NAMES]
 
 
 def cue_name(cue: Evidence) -> str:
@@ -86,7 +98,10 @@ def pieces(
             tagged[item.start : item.end] = [item.kind] * len(item.text)
     for item in _heaviest(verdict, for_sarcasm):
         marked[item.start : item.end] = [True] * len(item.text)
-    for style, run in groupby(zip(text, tagged, marked, strict=True), key=lambda each: each[1:]):
+    unread = [False] * len(text)
+    for item in skipped(verdict):
+        unread[item.start : item.end] = [True] * len(item.text)
+    for style, run in groupby(zip(text, tagged, marked, unread, strict=True), key=lambda each: each[1:]):
         yield Piece("".join(each[0] for each in run), *style)
 
 

@@ -23,6 +23,7 @@ _TAG_COLOURS = {
     "COL": "cyan",
 }
 _CUES_SHOWN = 8
+_SKIPPED_SHOWN = 60  # characters of each span
 
 
 def escaped(text: str) -> str:
@@ -75,6 +76,7 @@ def explanation(text: str, verdict: Verdict, threshold: float) -> Iterator[str]:
             _TAG_COLOURS.get(piece.tag),
             bold=piece.cue or None,
             underline=piece.cue or None,
+            dim=piece.skipped or None,
         )
         for piece in highlights.pieces(text, verdict, verdict.is_sarcastic)
     )
@@ -103,6 +105,12 @@ def explanation(text: str, verdict: Verdict, threshold: float) -> Iterator[str]:
         name = click.style(escaped(highlights.TAG_NAMES.get(tag.kind, tag.kind)), _TAG_COLOURS.get(tag.kind))
         tags.setdefault(name, []).append(escaped(tag.text))
     yield from _section("Tags", [f"{name}: {', '.join(texts)}" for name, texts in tags.items()])
+    skipped = highlights.skipped(verdict)
+    yield from _section("Skipped", [f"{highlights.SKIPPED_NAMES[s.kind]}: {_start(s.text)}" for s in skipped])
+
+
+def _start(text: str) -> str:
+    return escaped(text[:_SKIPPED_SHOWN]) + "..." * (len(text) > _SKIPPED_SHOWN)
 
 
 def _section(title: str, lines: Iterable[str]) -> Iterator[str]:

@@ -10,15 +10,15 @@ from sklearn.model_selection import cross_val_predict
 
 from sarcasm_export.corpora import written
 from sarcasm_export.corpora.public import read_lines
-from sarcasm_runtime.symbolic.markers import STRONG, hints, matcher, surroundings
+from sarcasm_runtime.symbolic.markers import candidates, hints, matcher, surroundings
 from sarcasm_runtime.symbolic.pos import PosTagger
-from sarcasm_runtime.text.normalise import normalise
+from sarcasm_runtime.text.normalise import Normalised
 from sarcasm_runtime.text.words import words
 
 
-def _examples(name: str) -> list[tuple[str, int]]:
+def _examples(name: str) -> list[tuple[Normalised, int]]:
     rows = (line.split("\t", 1) for line in read_lines(written.FOLDER / "markers" / name))
-    return [(normalise(text), int(label)) for label, text in rows]
+    return [(Normalised(text), int(label)) for label, text in rows]
 
 
 def fit(tagger: PosTagger) -> dict[str, Any]:
@@ -27,9 +27,9 @@ def fit(tagger: PosTagger) -> dict[str, Any]:
 
 def _strong(tagger: PosTagger) -> dict[str, Any]:
     found = [
-        (list(surroundings(text, matches[-1], tagger)), label)
-        for text, label in _examples("examples.tsv")
-        if (matches := list(STRONG.finditer(text)))
+        (list(surroundings(plain, matches[-1], tagger)), label)
+        for plain, label in _examples("examples.tsv")
+        if (matches := list(candidates(plain.text)))
     ]
     counter = CountVectorizer(analyzer=list, min_df=2)
     table = counter.fit_transform([features for features, _ in found])
@@ -45,7 +45,7 @@ def _strong(tagger: PosTagger) -> dict[str, Any]:
 
 
 def _weak() -> dict[str, Any]:
-    examples = _examples("weak.tsv")
+    examples = [(plain.text, label) for plain, label in _examples("weak.tsv")]
     lean: Counter[str] = Counter()
     for text, label in examples:
         lean.update(dict.fromkeys(words(text), 1 if label else -1))

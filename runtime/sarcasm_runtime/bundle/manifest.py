@@ -11,6 +11,7 @@ from sarcasm_runtime.bundle.calibration import Calibration
 from sarcasm_runtime.bundle.settings import KINDS, EncoderPart, NetworkPart, Part
 from sarcasm_runtime.errors import BundleError
 from sarcasm_runtime.text import normalise
+from sarcasm_runtime.text.edits import Edited
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
@@ -98,7 +99,7 @@ class Bundle:
         encoders = [part for part in self.parts.values() if isinstance(part, EncoderPart)]
         return bool(encoders) and all(part.context_tokens for part in encoders)
 
-    def normalised(self, source: str) -> normalise.Normalised:
+    def normalised(self, source: str | Edited) -> normalise.Normalised:
         """A text in the form that this bundle's models were trained on."""
         return normalise.Normalised(source, self.normaliser_version)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from sarcasm_runtime.symbolic.markers import Prior
 from sarcasm_runtime.text.normalise import Normalised
+from sarcasm_runtime.text.own_words import Skipped
 from sarcasm_runtime.text.words import words
 from sarcasm_runtime.verdict import Signal, Stage, Verdict
 
@@ -66,6 +67,7 @@ class Case:
     passages: list[Passage] = field(default_factory=list)
     whole: Passage | None = None  # a text of several passages, read in one piece as well
     penalty: float = 0.0  # log-odds taken off for its length
+    skipped: Sequence[Skipped] = ()
     marker: Prior | None = None  # the marker that counted toward the verdict
     best: Passage | None = None  # the passage that decided
     signals: list[Signal] = field(default_factory=list)

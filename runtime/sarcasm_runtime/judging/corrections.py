@@ -10,21 +10,25 @@ from typing import TYPE_CHECKING
 from sarcasm_runtime.bundle.calibration import sigmoid
 from sarcasm_runtime.bundle.settings import companion
 from sarcasm_runtime.judging.case import Case, Passage
+from sarcasm_runtime.judging.reading import read
 from sarcasm_runtime.judging.signals import Scorer
 from sarcasm_runtime.judging.strategies.strategy import Strategy
 from sarcasm_runtime.memory.memory import Embedder, Memory
+from sarcasm_runtime.text.own_words import OwnWords
 from sarcasm_runtime.verdict import Label, Signal, Stage, Verdict
 
 if TYPE_CHECKING:
     import numpy as np
 
 
-def embedder(scorer: Scorer) -> Embedder:
+def embedder(scorer: Scorer, verbatim: bool) -> Embedder:
     parts, part = scorer.parts, embedding_part(scorer)
     parts.require([topic := companion(part, "topic")], "a memory")
     digests = parts.bundle.checksums[f"{part}.weights"] + parts.bundle.checksums[f"{topic}.npz"]
+    # A text's own words have another vector than the whole of it, which is what older files hold.
+    digests += "" if verbatim else "own words"
     model = hashlib.sha256(digests.encode()).hexdigest()[:16]
-    return Embedder(model, getattr(parts, part).topic_width, partial(_embed, scorer))
+    return Embedder(model, getattr(parts, part).topic_width, partial(_embed, scorer, verbatim))
 
 
 def embedding_part(scorer: Scorer) -> str:
@@ -32,14 +36,18 @@ def embedding_part(scorer: Scorer) -> str:
     return "small" if "small" in scorer.parts.bundle.parts else "encoder"
 
 
-def recall(memory: Memory, source: str) -> Verdict | None:
-    if (sarcastic := memory.label(source)) is None:
+def recall(memory: Memory, own: OwnWords) -> Verdict | None:
+    """A text is stored as it was given. A message whose own words were learned is recalled too."""
+    sarcastic = memory.label(own.source)
+    if sarcastic is None and own.passes:
+        sarcastic = memory.label(own.text)
+    if sarcastic is None:
         return None
     label, score = (Label.SARCASTIC, 1.0) if sarcastic else (Label.SINCERE, 0.0)
     return Verdict(label, score, Stage.MEMORY, signals=(Signal("memory", score, {"similarity": 1.0}),))
 
 
-def follow(memory: Memory, strategy: Strategy, cases: Sequence[Case]) -> None:
+def follow(memory: Memory, strategy: Strategy, cases: Sequence[Case], verbatim: bool) -> None:
     """Give a verdict to each case that paraphrases a correction."""
     if not (cases and memory.has_vectors()):
         return
@@ -48,7 +56,7 @@ def follow(memory: Memory, strategy: Strategy, cases: Sequence[Case]) -> None:
     for case, vector in zip(cases, vectors, strict=True):
         if not (found := memory.nearest(vector, calibration.paraphrase)):
             continue
-        learned = scorer.parts.bundle.normalised(found.text).text
+        learned = read(scorer.parts, found.text, verbatim).normalised.text
         theirs = _highest(strategy, scorer.split(learned)) - calibration.penalty(len(learned))
         if found.sarcastic:
             shift = max(0, calibration.threshold_logit + calibration.reach - theirs)
@@ -67,8 +75,8 @@ def _highest(strategy: Strategy, passages: Sequence[Passage]) -> float:
     return max(max(strategy.deepest(batch)) for batch in strategy.scorer.batches(copies))
 
 
-def _embed(scorer: Scorer, sources: Sequence[str]) -> np.ndarray:
-    texts = [scorer.split(scorer.parts.bundle.normalised(source).text) for source in sources]
+def _embed(scorer: Scorer, verbatim: bool, sources: Sequence[str]) -> np.ndarray:
+    texts = [scorer.split(read(scorer.parts, source, verbatim).normalised.text) for source in sources]
     return _vectors(scorer, texts, keep=False)
 
 

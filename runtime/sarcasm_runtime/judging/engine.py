@@ -10,10 +10,11 @@ from sarcasm_runtime.errors import BundleError, InputError, StoreError
 from sarcasm_runtime.judging import corrections
 from sarcasm_runtime.judging.case import MAX_CHARACTERS, Case, Passage
 from sarcasm_runtime.judging.parts import Parts
+from sarcasm_runtime.judging.reading import read
 from sarcasm_runtime.judging.signals import Scorer
 from sarcasm_runtime.judging.strategies import STRATEGIES
 from sarcasm_runtime.memory.memory import Memory
-from sarcasm_runtime.text.words import words
+from sarcasm_runtime.text.own_words import OwnWords
 from sarcasm_runtime.verdict import Label, Reason, Stage, Verdict
 
 BATCH_TEXTS = 256
@@ -50,7 +51,7 @@ class Engine:
             getattr(parts, part)  # a device that does not start should fail now
         self._memory = None
         if memory:
-            self._memory = Memory(memory, corrections.embedder(self.scorer) if encoders else None)
+            self._memory = Memory(memory, corrections.embedder(self.scorer, verbatim) if encoders else None)
 
     @property
     def threshold(self) -> float:
@@ -101,7 +102,9 @@ class Engine:
         for passage in (passage for case in cases for passage in case.passages) if sentiment else ():
             passage.needs_sentiment = True
         if self._memory:
-            corrections.follow(self._memory, self.strategy, [case for case in cases if not case.verdict])
+            corrections.follow(
+                self._memory, self.strategy, [case for case in cases if not case.verdict], self.verbatim
+            )
         self.strategy.decide([case for case in cases if not case.verdict])
         return cases
 
@@ -120,18 +123,18 @@ class Engine:
 
     def _prepare(self, source: str, turns: Turns, tags: bool) -> Case:
         """Settle what needs no passage judged; otherwise cut the text into passages."""
-        too_long = len(source) > MAX_CHARACTERS
-        case = Case(self.parts.bundle.normalised("" if too_long else source))
-        if not (text := case.normalised.text):
-            case.verdict = _unsure(Reason.TOO_LONG if too_long else Reason.EMPTY)
-        elif self._memory:
-            case.verdict = corrections.recall(self._memory, source)
+        if len(source) > MAX_CHARACTERS:
+            return Case(self.parts.bundle.normalised(""), verdict=_unsure(Reason.TOO_LONG))
+        own, normalised, words, foreign = read(self.parts, source, self.verbatim)
+        case, text = Case(normalised, words, skipped=own.skipped), normalised.text
+        if self._memory and (text or own.passes):
+            case.verdict = corrections.recall(self._memory, own)
+        if not case.verdict and (foreign or not text):
+            case.verdict = _unsure(Reason.UNSUPPORTED_LANGUAGE if foreign else Reason.EMPTY)
         if case.verdict:
             return case
-        case.words = words(text)
-        if self.parts.language and not self.parts.language.accepts(text, case.words):
-            case.verdict = _unsure(Reason.UNSUPPORTED_LANGUAGE)
-            return case
+        if not turns and own.quoted and self.reads_context:
+            turns = own.quoted
         case.penalty, case.passages = self.calibration.penalty(len(text)), self.scorer.split(text)
         for passage in case.passages:
             passage.needs_tags = tags
@@ -146,10 +149,10 @@ class Engine:
         return case
 
     def _context(self, turns: Turns) -> str:
-        """The newest of the turns, normalised, on one line."""
+        """The newest of the turns' own words, normalised, on one line."""
         text = ""
         for turn in [turns] if isinstance(turns, str) else reversed(turns):
-            text = f"{turn[-_CONTEXT_CHARACTERS:]}\n{text}"
+            text = f"{OwnWords(turn[-MAX_CHARACTERS:], self.verbatim).text.strip()}\n{text}"
             if len(text) >= _CONTEXT_CHARACTERS:
                 break
         return self.parts.bundle.normalised(text[-_CONTEXT_CHARACTERS:]).text.replace("\n", " ")

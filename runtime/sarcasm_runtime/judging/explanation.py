@@ -1,6 +1,6 @@
 """Fill a verdict with the evidence that decided it, in the caller's own offsets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from sarcasm_runtime.judging.case import Case, Passage
 from sarcasm_runtime.judging.engine import Engine, Turns
 from sarcasm_runtime.judging.signals import Scorer
 from sarcasm_runtime.symbolic.semigraph import Cue
+from sarcasm_runtime.text.own_words import Skipped
 from sarcasm_runtime.text.passages import sentences
 from sarcasm_runtime.text.words import word_spans
 from sarcasm_runtime.verdict import Evidence, Stage, Verdict
@@ -36,13 +37,18 @@ def explain(engine: Engine, text: str, context: Turns = "") -> Verdict:
     cues = list(_cues(engine, case))
     pushes = cues or [tag._replace(weight=1) for tag in tags]
     items = [_responsible(engine.scorer, case, pushes, verdict.is_sarcastic)]
+    if verdict.is_sarcastic and verdict.stage is not Stage.MEMORY:
+        items += _other_sentences(engine, case, items[0])
     items += sorted(cues, key=lambda cue: -abs(cue.weight)) + tags
     spans = (plain.source_span(item.start, item.end) for item in items)
     evidence = (
         Evidence(start, end, text[start:end], item.kind, item.weight)
         for item, (start, end) in zip(items, spans, strict=True)
     )
-    return replace(verdict, evidence=tuple(evidence))
+    skipped = (
+        Evidence(start, end, text[start:end], kind, 0.0) for start, end, kind in _outermost(case.skipped)
+    )
+    return replace(verdict, evidence=(*evidence, *skipped))
 
 
 def _cues(engine: Engine, case: Case) -> Iterator[_Item]:
@@ -88,9 +94,7 @@ def _responsible(scorer: Scorer, case: Case, cues: list[_Item], sarcastic: bool)
     """The sentence that pushes hardest toward the verdict."""
     text, best = case.normalised.text, case.best
     if case.marker and case.marker.span:
-        # A marker often stands after the full stop of the sentence that it flags.
-        before = list(sentences(text, 0, case.marker.span[0])) or list(sentences(text, 0, len(text)))[:1]
-        return _Item(*before[-1], "sentence")
+        return _marked(text, 0, case.marker.span[0])
     if not best:
         return _Item(0, len(text), "sentence")
     whole = best.start, best.start + len(best.text)
@@ -102,3 +106,45 @@ def _responsible(scorer: Scorer, case: Case, cues: list[_Item], sarcastic: bool)
         pushes = [sum(cue.weight for cue in cues if start <= cue.start < end) for start, end in spans]
     strongest = max(pushes) if sarcastic else min(pushes)
     return _Item(*spans[pushes.index(strongest)], "sentence")
+
+
+def _marked(text: str, start: int, marker: int) -> _Item:
+    """A marker often stands after the full stop of the sentence that it flags."""
+    before = list(sentences(text, start, marker))
+    return _Item(*(before[-1] if before else next(sentences(text, marker, len(text)))), "sentence")
+
+
+def _other_sentences(engine: Engine, case: Case, first: _Item) -> list[_Item]:
+    """In reading order: those that have a marker, and those that would be flagged by themselves."""
+    text, markers = case.normalised.text, engine.parts.markers
+    tags = list(markers.tags(case.normalised)) if markers and case.marker else []
+    starts = [0, *(end for _, end in tags)]
+    found = [_marked(text, start, tag[0]) for start, tag in zip(starts, tags, strict=False)]
+    # 1 for each character that is already accounted for.
+    taken = bytearray(len(text))
+    for start, end in [first[:2], *(item[:2] for item in found), *tags]:
+        taken[start:end] = b"\1" * (end - start)
+    threshold = engine.calibration.threshold_logit
+    reply = next((passage for passage in case.passages if passage.context), Passage(""))
+    alone: dict[tuple[str, str], list[Passage]] = {}
+    spans = {}
+    for start, end in sentences(text, 0, len(text)):
+        if 1 not in taken[start:end]:
+            context = reply.context if 0 <= start - reply.start < len(reply.text) else ""
+            if (key := (text[start:end], context)) not in alone:
+                alone[key] = [Passage(p.text, 0, threshold, context) for p in engine.scorer.split(key[0])]
+            spans[start, end] = alone[key]
+    engine.strategy.judge([passage for passages in alone.values() for passage in passages])
+    for span, passages in spans.items():
+        if any(p.stage is not Stage.NONE and p.log_odds >= threshold for p in passages):
+            found.append(_Item(*span, "sentence"))
+    return sorted(item for item in set(found) if item.end <= first.start or item.start >= first.end)
+
+
+def _outermost(skipped: Sequence[Skipped]) -> Iterator[Skipped]:
+    """Code inside a quote is part of the quote."""
+    reached = 0
+    for span in sorted(skipped, key=lambda span: (span.start, -span.end)):
+        if span.end > reached:
+            yield span._replace(start=max(span.start, reached))
+            reached = span.end

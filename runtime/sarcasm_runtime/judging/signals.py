@@ -65,7 +65,7 @@ class Scorer:
     def marker(self, case: Case) -> Prior | None:
         """Markers belong to a whole text, so the signal goes on the case."""
         markers = self.parts.markers
-        if prior := markers.prior(case.normalised.text, case.words) if markers else None:
+        if prior := markers.prior(case.normalised, case.words) if markers else None:
             case.signals.append(Signal("marker", prior.probability, {"strong": bool(prior.span)}))
             for passage in case.passages:
                 passage.hinted = prior.hints_at_sarcasm

@@ -9,6 +9,9 @@ from typing import Any
 
 WORD_LIMIT = 3.0  # no single word, a name or a borrowing perhaps, may count for more
 _BEYOND_ASCII = re.compile(r"[^\W\x00-\x7f]")
+_DIGIT = re.compile(r"\d")
+_CODE = re.compile(r"\b[A-Z]{2,4}\b")
+_SHOUTED = re.compile(r"(?<![@#])\b[A-Z]{5,}\b")
 
 
 @lru_cache(4096)
@@ -19,6 +22,13 @@ def script(letter: str) -> str:
 def grams(word: str) -> Iterator[str]:
     padded = f"^{word}$"
     return (padded[start : start + 3] for start in range(len(word)))
+
+
+def _codes(typed: str) -> set[str]:
+    """Airports, tickers and the like, which belong to no language. In a shouted text they may be words."""
+    if typed.isupper() or _SHOUTED.search(typed):
+        return set()
+    return {code.lower() for code in _CODE.findall(typed)}
 
 
 class LanguageGate:
@@ -33,19 +43,32 @@ class LanguageGate:
         self._unknown: float = stored["unknown"]
         self._limit: float = stored["limit"]
 
-    def accepts(self, text: str, words: list[str]) -> bool:
+    def accepts(self, text: str, words: list[str], typed: str = "") -> bool:
+        """`typed` is the text before it was normalised, whose capitals tell a code from a word."""
         if self._in_another_script(text):
             return False
         # Most texts pass even if every unknown word is taken to be as foreign as a word can be.
         worst = sum(map(self._words.get, words, repeat(WORD_LIMIT)))
-        return worst < self._limit or self.foreignness(words) < self._limit
+        if worst < self._limit or self.foreignness(words) < self._limit:
+            return True
+        codes = _codes(typed)
+        return (
+            bool(codes)
+            and self.foreignness([w for w in words if w not in codes or self.vouches_for([w])]) < self._limit
+        )
+
+    def vouches_for(self, words: list[str]) -> bool:
+        """Whether words that it accepts are surely in the language, and not merely too few to refuse."""
+        if not self._words:  # the script alone tells
+            return any(word[0].isalpha() and script(word[0]) in self._scripts for word in words)
+        return self.foreignness(words) <= -WORD_LIMIT
 
     def foreignness(self, words: list[str]) -> float:
         known = self._words
         return sum([known[word] if word in known else self._spelling(word) for word in words])
 
     def _spelling(self, word: str) -> float:
-        if not word[0].isalpha():
+        if not word[0].isalpha() or _DIGIT.search(word):
             return 0.0
         odds = self._unknown + sum([self._grams.get(gram, 0.0) for gram in grams(word)])
         return max(-WORD_LIMIT, min(WORD_LIMIT, odds))

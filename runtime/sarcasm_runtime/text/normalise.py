@@ -3,12 +3,10 @@
 import html
 import re
 import unicodedata
-from bisect import bisect_right
-from collections.abc import Callable
 from html.entities import html5
-from typing import NamedTuple
 
 from sarcasm_runtime.text import case
+from sarcasm_runtime.text.edits import Edit, Edited
 
 # A bundle names its version and is always read with it, so the output of a released one never changes.
 # Version 2 decodes every HTML entity, not only four, and folds letter case.
@@ -48,69 +46,41 @@ _SYMBOL_RUNS = re.compile(rf"([^\w\s](?: ?[^\w\s]){{{LONGEST_SYMBOL_RUN - 1}}})(
 _SHAPES = bytes(ord("a") if chr(b).isalnum() and b < 128 else ord("!") for b in range(256))
 
 
-class _Edit(NamedTuple):
-    start: int
-    end: int
-    source_start: int
-    source_end: int
-
-
-class Normalised:
+class Normalised(Edited):
     """A normalised text and the way back to the caller's offsets."""
 
-    __slots__ = ("_passes", "source", "text")
+    __slots__ = ()
 
-    def __init__(self, source: str, version: int = VERSION) -> None:
-        self.source = self.text = source
-        self._passes: list[list[_Edit]] = []
-        if version > 1 and "&" in source:
-            self._rewrite(_ENTITY, _decoded)
+    def __init__(self, source: str | Edited, version: int = VERSION) -> None:
+        super().__init__(source)
+        if version > 1:
+            decode_entities(self)
         text = self.text
         if not (text.isascii() and text.isprintable()) or "`" in text:
-            self._rewrite(_CHARACTERS, _plain_character)
+            self.rewrite(_CHARACTERS, _plain_character)
         if version > 1 and ("://" in self.text or "Ww" in self.text or "WW" in self.text):
             self.text = _SHOUTED_LINK.sub(lambda match: match[0].lower(), self.text)
         text = self.text
         if "@" in text or "://" in text or "www." in text or "&" in text:
-            self._rewrite(_ADDRESSES, _placeholder)
+            self.rewrite(_ADDRESSES, _placeholder)
         text = self.text
         if "  " in text or "\n" in text or text != text.strip(" "):
-            self._rewrite(_SPACES, _one_space)
+            self.rewrite(_SPACES, _one_space)
         if version > 1:
             self._fold_case()
-        self._rewrite(_REPEATS, lambda match: match[1] * 4)
+        self.rewrite(_REPEATS, lambda match: match[1] * 4)
         if max(map(len, self.text.split(" "))) > LONGEST_WORD:
-            self._rewrite(_LONG_WORDS, lambda match: match[1])
+            self.rewrite(_LONG_WORDS, lambda match: match[1])
         if b"!" * LONGEST_SYMBOL_RUN in self.text.encode().translate(_SHAPES, b" "):
-            self._rewrite(_SYMBOL_RUNS, lambda match: match[1])
-
-    def source_span(self, start: int, end: int) -> tuple[int, int]:
-        """The span of the original that became `text[start:end]`, which must not be empty."""
-        for edits in reversed(self._passes):
-            start, end = _origin(edits, start)[0], _origin(edits, end - 1)[1]
-        return start, end
+            self.rewrite(_SYMBOL_RUNS, lambda match: match[1])
 
     def _fold_case(self) -> None:
         word, text = case.mocking_word(self.text), case.folded(self.text)
         if word:
             end, mark = word.end(), f" {case.MOCKING}"
-            self._passes.append([_Edit(end, end + len(mark), end - 1, end)])
+            self.passes.append([Edit(end, end + len(mark), end - 1, end)])
             text = text[:end] + mark + text[end:]
         self.text = text
-
-    def _rewrite(self, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str]) -> None:
-        edits: list[_Edit] = []
-
-        def record(match: re.Match[str]) -> str:
-            new = replace(match)
-            if new != match[0]:
-                start = match.start() + (edits[-1].end - edits[-1].source_end if edits else 0)
-                edits.append(_Edit(start, start + len(new), *match.span()))
-            return new
-
-        self.text = pattern.sub(record, self.text)
-        if edits:
-            self._passes.append(edits)
 
 
 def normalise(text: str, version: int = VERSION) -> str:
@@ -118,14 +88,9 @@ def normalise(text: str, version: int = VERSION) -> str:
     return " ".join(Normalised(text, version).text.split())
 
 
-def _origin(edits: list[_Edit], position: int) -> tuple[int, int]:
-    index = bisect_right(edits, position, key=lambda edit: edit.start) - 1
-    if index >= 0:
-        edit = edits[index]
-        if position < edit.end:
-            return edit.source_start, edit.source_end
-        position += edit.source_end - edit.end
-    return position, position + 1
+def decode_entities(edited: Edited) -> None:
+    if "&" in edited.text:
+        edited.rewrite(_ENTITY, _decoded)
 
 
 def _plain_character(match: re.Match[str]) -> str:

@@ -83,7 +83,7 @@ def _explained(text: str, note: str, verdict: Verdict | None) -> list[Any]:
     if not verdict:
         return [showable(text), showable(note)]
     pieces = [
-        [showable(piece.text), f"{piece.tag} {'cue' if piece.cue else ''}".strip()]
+        [showable(piece.text), "skipped" if piece.skipped else f"{piece.tag} {'cue' * piece.cue}".strip()]
         for piece in highlights.pieces(text, verdict, for_sarcasm=True, kinds=SHOWN_TAGS)
     ]
     return [pieces, showable(highlights.why(verdict))]

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from sarcasm_runtime.bundle.calibration import Calibration, Exit, logit
+from sarcasm_runtime.bundle.calibration import Calibration, Exit
 from sarcasm_runtime.bundle.settings import EncoderPart
 from sarcasm_runtime.judging.case import Case, Passage, unsettled
 from sarcasm_runtime.judging.strategies.strategy import Strategy
 from sarcasm_runtime.symbolic.semigraph import Cue
 from sarcasm_runtime.text.passages import core
-from sarcasm_runtime.verdict import Stage
+from sarcasm_runtime.verdict import Label, Stage, Verdict
 
 _NEVER = Exit()
 
@@ -41,9 +41,11 @@ class Symbolic(Strategy):
     def decide(self, cases: Sequence[Case]) -> None:
         for case in cases:
             prior = self.scorer.marker(case)
-            if prior and prior.span and prior.probability >= self.scorer.calibration.threshold:
+            if prior and prior.span:
                 case.marker = prior
-                case.verdict = self.scorer.verdict(logit(prior.probability), Stage.SYMBOLIC, case.signals)
+                # The author's word holds at any threshold, and a flagged text never scores below it.
+                score = max(prior.probability, self.scorer.calibration.threshold)
+                case.verdict = Verdict(Label.SARCASTIC, score, Stage.SYMBOLIC, signals=tuple(case.signals))
         super().decide([case for case in cases if not case.verdict])
 
     def settle(self, batch: Sequence[Passage]) -> None:
