@@ -13,7 +13,7 @@ import click
 from sarcasm_edge import commands, files, judged, progress, terminal
 from sarcasm_edge.detector import Detector
 from sarcasm_edge.files import Row
-from sarcasm_edge.files.columns import find_column
+from sarcasm_edge.files.columns import find_column, listing
 from sarcasm_edge.files.formulas import guard
 from sarcasm_edge.files.table import naming
 from sarcasm_edge.review import review
@@ -67,6 +67,10 @@ def main() -> None:
     "--sentiment", is_flag=True, help="Add what the words say and what the writer means, from -1 to 1."
 )
 @click.option("--group-by", metavar="NAME", help="Compare the rates of sarcasm between this column's values.")
+@commands.context
+@click.option(
+    "--context-column", metavar="NAME", help="The column that holds the message that each text answers."
+)
 @commands.detector
 def classify(
     texts: tuple[str, ...],
@@ -78,6 +82,8 @@ def classify(
     no_formula_guard: bool,
     sentiment: bool,
     group_by: str | None,
+    turns: tuple[str, ...],
+    context_column: str | None,
     **settings: Any,
 ) -> None:
     """Classify arguments, a file, or standard input."""
@@ -87,6 +93,10 @@ def classify(
         raise click.UsageError("give a text, --input FILE, or pipe texts in")
     if texts and group_by:
         raise click.UsageError("--group-by needs a table with that column: pass --input FILE")
+    if context_column and turns:
+        raise click.UsageError("give --context or --context-column, not both")
+    if context_column and texts:
+        raise click.UsageError("--context-column needs a table with that column: pass --input FILE")
     if output:
         style = _style_for(output, style)
     if name := next(filter(os.path.isfile, texts), None):
@@ -100,10 +110,13 @@ def classify(
                 files.open_rows(source or "-", column=column, encoding=encoding)
             )
             columns = table.columns
-            group_by = group_by and _group_column(table, group_by)
+            group_by = group_by and _named_column(table, group_by, "--group-by")
+            context_column = context_column and _context_column(table, context_column)
             if output or (source not in (None, "-") and not terminal.is_terminal(sys.stdout)):
                 rows = progress.shown(table, "Classifying", lambda _: table.progress())
         detector = commands.open_detector(settings)
+        if turns or context_column:
+            rows = judged.in_context(detector, rows, turns, context_column)
         summary, added = Summary(detector.threshold, group_by), judged.SENTIMENT_COLUMNS if sentiment else ()
         results = summary.counting(
             judged.with_sentiment(detector, rows)
@@ -131,11 +144,20 @@ def classify(
         terminal.note(f"Wrote {output}: {summary.line()}.")
 
 
-def _group_column(table: files.Table, name: str) -> str:
+def _named_column(table: files.Table, name: str, flag: str) -> str:
     with naming(table.name):
         if not table.columns:
-            raise InputError("has no columns. --group-by needs a .csv, .tsv, .xlsx or JSON file.")
-        return find_column(table.columns, name, "--group-by")
+            raise InputError(f"has no columns. {flag} needs a .csv, .tsv, .xlsx or JSON file.")
+        return find_column(table.columns, name, flag)
+
+
+def _context_column(table: files.Table, name: str) -> str:
+    name = _named_column(table, name, "--context-column")
+    if {f"column {listing([name])}", f"key {name!r}"} & set(table.choices):
+        raise InputError(
+            f"{table.name}: {name!r} cannot be both the text and its context. Name the text with --column."
+        )
+    return name
 
 
 def _style_for(output: Path, style: str | None) -> str | None:
@@ -158,7 +180,7 @@ def _report(
     from sarcasm_edge import report
 
     about = report.About(source, detector.model_version, strategy)
-    yield report.render(results, summary, about, lambda row: detector.explain(row.text))
+    yield report.render(results, summary, about, lambda row: detector.explain(row.text, context=row.context))
 
 
 def _write_text(lines: Iterator[str], output: Path | None, inputs: list[Any], style: str | None) -> None:
@@ -183,11 +205,12 @@ def _write_text(lines: Iterator[str], output: Path | None, inputs: list[Any], st
 @main.command(epilog=commands.examples(_EXPLAIN_EXAMPLE, strategies=True))
 @click.argument("text")
 @_as_json
+@commands.context
 @commands.detector
-def explain(text: str, style: str, **settings: Any) -> None:
+def explain(text: str, style: str, turns: tuple[str, ...], **settings: Any) -> None:
     """Show a verdict with its route, cues and tags."""
     detector = commands.open_detector(settings)
-    verdict = detector.explain(text)
+    verdict = detector.explain(text, context=turns)
     if style == "table":
         terminal.echo("\n".join(terminal.explanation(text, verdict, detector.threshold)))
     else:

@@ -142,6 +142,13 @@ column = click.option("--column", metavar="NAME", help="The column that holds th
 encoding = click.option(
     "--encoding", metavar="NAME", callback=_encoding, help="The input's text encoding. [default: detected]"
 )
+context = click.option(
+    "--context",
+    "turns",
+    metavar="TEXT",
+    multiple=True,
+    help="The message being answered. Repeat it for several turns, oldest first.",
+)
 label_column = click.option("--label-column", metavar="NAME", help="The column that holds the label.")
 data = click.option(
     "--data",
@@ -168,4 +175,5 @@ detector = options(
     click.option("--memory", type=PATH, help="The file of corrections."),
     click.option("--lexicon", type=PATH, help="A polarity lexicon, for --strategy witnesses."),
     reasoner,
+    click.option("--verbatim", is_flag=True, help="Also judge markup, quoted replies, signatures and code."),
 )

@@ -18,6 +18,7 @@ class Row:
     text: str
     cells: dict[str, Any] | None
     number: int
+    context: tuple[str, ...] = ()  # the turns that it answers, oldest first
 
 
 @dataclass
