@@ -70,6 +70,14 @@ def test_spacy_gives_verdicts_and_spans_that_survive_saving(spacy, detector):
     assert nlp.make_doc(FLAGGED)._.sarcasm is None
 
 
+def test_spacy_gives_no_span_to_a_quoted_reply(spacy):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sarcasm")
+    doc = nlp(f"> We have received your message.\n\n{FLAGGED}")
+    assert "skipped_quote" in {item.kind for item in doc._.sarcasm.evidence}
+    assert min(span.start_char for span in doc.spans["sarcasm"]) >= doc.text.index(FLAGGED)
+
+
 def test_spacy_saves_the_components_settings(spacy, tmp_path):
     nlp = spacy.blank("en")
     nlp.add_pipe("sarcasm", config={"spans": False, "detector": {"strategy": "symbolic", "threshold": 0.25}})

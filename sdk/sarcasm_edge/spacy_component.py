@@ -8,6 +8,7 @@ from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
 from sarcasm_edge.detector import Detector
+from sarcasm_edge.highlights import SKIPPED_NAMES
 from sarcasm_runtime.verdict import Evidence, Label, Reason, Signal, Stage, Verdict
 
 _KEY = "sarcasm"
@@ -35,10 +36,10 @@ class Component:
 
 
 def _spans(doc: Doc, verdict: Verdict) -> Iterator[Span]:
-    """A cue that speaks against sarcasm is evidence, but not a span of sarcasm."""
+    """Skipped text, and a cue that speaks against sarcasm, are evidence but not spans of sarcasm."""
     for item in verdict.evidence:
         span = doc.char_span(item.start, item.end, item.kind, alignment_mode="expand")
-        if span and item.weight >= 0:
+        if span and item.weight >= 0 and item.kind not in SKIPPED_NAMES:
             yield span
 
 

@@ -103,7 +103,8 @@ These flagged ones score highest:</p><ol>{preview}</ol></noscript>
 <span class="pages"><span id="count" role="status"></span>
 <button id="previous">Previous</button> <button id="next">Next</button></span>
 </div>
-<p class="legend"><small>Key: <span class="cue">words that raised the score most</span> {tags}.
+<p class="legend"><small>Key: <span class="cue">words that raised the score most</span> {tags}
+<span class="skipped">not read: a quotation, signature or code</span>.
 Click a heading to sort.{notes}</small></p>
 <div class="scroll"><table><thead></thead><tbody></tbody></table></div>
 </section>"""
