@@ -71,7 +71,7 @@ def test_exits_compares_the_cascade_with_full_depth(parts, tmp_path):
 
 def test_case_counts_the_verdicts_that_change(tmp_path, monkeypatch):
     monkeypatch.setattr(checks, "flags_of", lambda _, texts: np.array(["oh" in text for text in texts]))
-    rows = checks.case(None, Shelf(tmp_path, [("oh dear", 1), ("a john", 1), ("OH", 0), ("no", 0)]), "dev")
+    rows = checks.case(None, Shelf(tmp_path, [("oh dear", 1), ("oh no", 1), ("OH", 0), ("no", 0)]), "dev")
     assert [list(row.values())[1:] for row in rows] == [[0, 1], [0, 1], [1, 0.5]]
 
 

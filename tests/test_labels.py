@@ -60,7 +60,7 @@ def test_sheets_hide_labels_and_answers_come_back_by_key(tmp_path):
 
 
 def test_chat_lines_lose_times_nicknames_and_bots(tmp_path):
-    log = "[10:01] <ann> bob: try again\n=== cy has joined\n[10:02] <bob> !help\n[10:02] <ubottu> see the wiki\n"
+    log = "[10:01] <ann> bob: try again\n=== cy joined\n[10:02] <bob> !help\n[10:02] <ubottu> no\n"
     for split in ("dev", "test"):
         (tmp_path / "data" / split).mkdir(parents=True)
         (tmp_path / "data" / split / "day.ascii.txt").write_text(f"{log}[10:03] <bob> note: it works")

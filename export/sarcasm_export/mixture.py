@@ -86,9 +86,10 @@ def draw(library: Library, phase: Phase, seed: str) -> list[list[TrainingExample
     groups: list[list[TrainingExample]] = []
     for amounts, wanted in ((phase.corpora, is_labelled), (phase.unlabelled, lambda x: not is_labelled(x))):
         for name, amount in amounts.items():
-            offset = class_offset(library.load(name, "train"))
+            given = phase.offsets.get(name)
+            offset = class_offset(library.load(name, "train")) if given is None else given
             found = groups_of(library, name, amount, wanted)
-            groups += ([_for_training(item, offset) for item in group] for group in found)
+            groups += ([_for_training(item, offset, given is not None) for item in group] for group in found)
     filler = texts_of(library, {"written-sincere": 1}) if phase.wrap else []
     turns = [item.text for group in groups for item in group]
     drawn, passes = [], Counter[str]()
@@ -106,12 +107,13 @@ def draw(library: Library, phase: Phase, seed: str) -> list[list[TrainingExample
     return drawn
 
 
-def _for_training(item: Example, offset: float) -> TrainingExample:
+def _for_training(item: Example, offset: float, always: bool) -> TrainingExample:
     # A model label is the chance of sarcasm given the text alone, whatever its corpus's balance.
     bare = item.probability is None and item.label is not None
     probability = 0.02 + 0.96 * bool(item.label) if bare else item.probability
     literal = item.sentiment if item.literal is None and (probability or 0) < 0.5 else item.literal
-    return TrainingExample(item.text, probability, item.context, offset * bare, literal, item.sentiment)
+    offset = offset if bare or always else 0.0
+    return TrainingExample(item.text, probability, item.context, offset, literal, item.sentiment)
 
 
 def _is_clear(group: Sequence[TrainingExample]) -> bool:

@@ -27,6 +27,7 @@ class Phase:
     embeddings: bool = False
     batch_tokens: int = 512
     final_rate: float = 0.0
+    offsets: Amounts = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,9 @@ class Trainer:
         previous: Path | None = None
         for number, (phase, teacher) in enumerate(zip(phases, teachers, strict=True), 1):
             own = self.library.digests(phase.corpora)
-            path = work.path(f"{role}{number}.pt", previous or origin, phase, teacher, *own)
+            path = work.path(
+                f"{role}{number}.pt", previous or origin, phase, teacher, *own, *phase.offsets.items()
+            )
             say(f"{role}: phase {number} of {len(phases)}{', done before' if path.exists() else ''}")
             if not path.exists():
                 # With a teacher, every phase styles a text alike, so that its outputs serve again.
