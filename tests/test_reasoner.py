@@ -273,7 +273,8 @@ def test_control_tokens_in_a_text_stay_text(exported, parrot):
 def test_explain_shows_the_reasoning_and_the_three_signals(exported, run):
     shown = run(sarcasm, "explain", MARKED, "--strategy", "fusion", "--reasoner", exported).stdout
     assert all(
-        part in shown for part in ("marker 0.9", "head 0.", "reasoner 0.90 (H ", "alpha", "Reasoning ")
+        part in shown
+        for part in ("tags and hints", "the main model", "0.90  the language model (its say", "Reasoning ")
     )
 
 

@@ -27,7 +27,7 @@ class Phase:
     embeddings: bool = False
     batch_tokens: int = 512
     final_rate: float = 0.0
-    offsets: Amounts = field(default_factory=dict, repr=False)
+    offsets: Amounts = field(default_factory=dict, repr=False)  # `Trainer` adds them to a step's digest
 
 
 @dataclass(frozen=True)
