@@ -16,7 +16,7 @@ from sarcasm_export.neural.network import Layout
 from sarcasm_export.neural.vocabulary import four_bits
 
 _OUTSIZED = 4  # times the typical channel's reach
-_MOVED = 0.65  # the share of a channel's excess, in logarithms, that moves into the weights
+_MOVED = 0.75  # the share of a channel's excess, in logarithms, that moves into the weights
 
 
 def _microsoft(name: str, like: Callable[..., Tensor], *inputs: Any, **attributes: Any) -> Tensor:

@@ -98,6 +98,8 @@ class Trainer:
                 if phase.millions and source != pruned:
                     pruning.narrow(model, inputs, phase.millions * 1e6)
                     checkpoints.save(model, pruned)
+                if not phase.embeddings:
+                    vocabulary.round_embeddings(model)
                 model.reads_context |= any(context for _, context in inputs)
                 training.fine_tune(model, groups, outputs, phase, number, path.with_suffix(".step"))
                 checkpoints.save(model, path)

@@ -31,9 +31,15 @@ def shrink(model: Model, size: int, texts: Sequence[str]) -> None:
         model.tokenizer, kept = _prune(model.tokenizer, size, texts)
         table = table[kept]
         model.network.shape.separator = kept.index(model.network.shape.separator)
-    integers, scales = four_bits(table)
-    model.network.words = nn.Embedding.from_pretrained((integers * scales.float()).flatten(1))
+    model.network.words = nn.Embedding.from_pretrained(table)
     model.network.shape.vocabulary = len(table)
+    round_embeddings(model)
+
+
+def round_embeddings(model: Model) -> None:
+    """As the bundle will store them, so that the layers learn to read those."""
+    integers, scales = four_bits(model.network.words.weight.data)
+    model.network.words.weight.data = (integers * scales.float()).flatten(1)
 
 
 def _prune(tokenizer: Tokenizer, size: int, texts: Sequence[str]) -> tuple[Tokenizer, list[int]]:
