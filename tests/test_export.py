@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from collections import Counter
 
 import numpy as np
@@ -44,6 +45,8 @@ def test_a_built_bundle_serves_every_strategy(tiny, strategy, texts):
 @pytest.mark.parametrize("which", ["tiny", "shipped"])
 def test_cpu_graphs_are_fused_and_cannot_saturate(which, tiny):
     bundle = open_bundle(tiny if which == "tiny" else None)
+    for path in bundle.folder.glob("*.onnx"):
+        onnx.checker.check_model(path)
     graphs = [onnx.load(path).graph for path in bundle.folder.glob("encoder-*.cpu.onnx")]
     counts = Counter(node.op_type for graph in graphs for node in graph.node)
     layers = bundle.parts["encoder"].depths[-1]
@@ -231,6 +234,31 @@ def test_packaged_recipes_load_and_a_typo_is_named(tmp_path, tiny_recipe):
 
 def head_step(cost, margins):
     return exits.Recorded(cost, margins, np.ones(len(margins)), np.zeros(len(margins), bool))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("max_false_alarms = { written", "max_false_alarms = { writen", "'writen'.*not among"),
+        ("[tagger]\nmodel = '", "[tagger]\nmodel = 'WIDE' # '", "is 32 wide"),
+        ("[teacher]\nmodel = '", "[teacher]\nmodel = 'BERT' # '", "must be of RoBERTa's family"),
+        ("[small]\nmodel = '", "[small]\nmodel = 'SLOW' # '", "no fast tokenizer"),
+    ],
+)
+def test_a_recipe_that_cannot_work_fails_before_any_training(
+    tiny_recipe, checkpoint, run, tmp_path, old, new, cause
+):
+    other = checkpoint("BertModel" if "BERT" in new else "RobertaModel")
+    if "WIDE" in new:
+        transformers.AutoConfig.from_pretrained(other, hidden_size=32).save_pretrained(other)
+    if "SLOW" in new:
+        (other / "tokenizer.json").unlink()
+        (other / "tokenizer_config.json").write_text('{"tokenizer_class": "ByT5Tokenizer"}')
+    text = tiny_recipe.read_text().replace(old, re.sub("WIDE|BERT|SLOW", other.as_posix(), new))
+    (tmp_path / "bad.toml").write_text(text)
+    result = run(main, "build", tmp_path / "bad.toml", "--output", tmp_path / "out", status=1)
+    assert re.search(cause, result.stderr)
+    assert "phase" not in result.stderr
 
 
 def test_exits_keep_the_recall_that_was_asked_for():

@@ -39,7 +39,12 @@ def assert_agrees_with_the_cpu(detector, texts):
 
 def test_gpu_graphs_hold_standard_operators_only():
     paths = list(open_bundle(None).folder.glob("*.gpu.onnx"))
-    assert len(paths) == 5
+    assert {path.name.partition(".")[0] for path in paths} == {
+        "encoder-0",
+        "encoder-1",
+        "small-0",
+        "tagger-0",
+    }
     for path in paths:
         graph = onnx.load(path, load_external_data=False).graph
         assert all(node.domain == "" and onnx.defs.has(node.op_type) for node in graph.node)
@@ -58,6 +63,11 @@ def test_padded_gpu_graphs_agree_with_int8_on_the_cpu_provider(monkeypatch, dete
 
     monkeypatch.setattr(sessions, "gpu_session", on_cpu)
     assert_agrees_with_the_cpu(Detector(strategy="neural", device="cuda:1"), texts[:60])
+    reply, turn = "That is just what I wanted.", "We have cancelled your order."
+    for strategy in ("quick", "neural"):
+        both = (Detector(strategy=strategy, device=name) for name in ("cuda", "cpu"))
+        padded, int8 = (each.classify(reply, context=turn).score for each in both)
+        assert padded == pytest.approx(int8, abs=0.05)
     assert {length for _, length in shapes} <= set(devices.BUCKETS)
     assert max(batch for batch, _ in shapes) > 4
     text = "Wow, such a great hotel, the shower was broken."

@@ -18,7 +18,9 @@ from sarcasm_runtime.judging.parts import Parts
 
 V2 = FIXTURES / "bundle-v2"
 TEXT = "The parcel came on the third try."
-LETTER = "The order came on Monday in a brown box.\n\nIt held the wrong cable, and no receipt at all."
+LETTER = (
+    "The order came on Monday in a brown box.\n\n" + "It held the wrong cable, and no receipt at all. " * 6
+)
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +105,23 @@ def test_the_whole_may_raise_a_flag_but_never_take_a_passages_back(parts, passag
     scales = {"neural": [passage, 0.0, 0.0], "whole": [joined, 0.0, 0.0, 0.0]}
     (verdict,) = engine(parts, "neural", scales, whole=1400).classify([LETTER])
     assert (route(verdict)[0], logit(verdict.score)) == ("whole", pytest.approx(expected))
+
+
+def test_a_short_text_of_two_paragraphs_is_not_read_again(parts):
+    (verdict,) = engine(parts, "neural", {}, whole=1400).classify([LETTER[:90]])
+    assert "whole" not in route(verdict)
+
+
+@pytest.mark.parametrize(
+    ("every_score", "kept"),
+    [(-2.0, True), (-0.7, False), (-0.2, True), (1.0, False)],
+    ids=["not flagged", "plain alone", "could turn", "sarcastic turn"],
+)
+def test_context_flags_only_a_reply_that_could_turn_after_a_plain_turn(parts, every_score, kept):
+    judge = engine(parts, "neural", {"neural": [every_score, 0.0, 0.0]}, threshold=0.3)
+    quoting, given = judge.decide([f"{TEXT}\n\n> Did it come?", TEXT], ["", "Did it come?"])
+    assert quoting.best.context == ("did it come?" if kept else "")
+    assert given.best.context == ("did it come?" if every_score < 0 else "")
 
 
 def test_passages_do_not_overlap_when_the_whole_is_read(parts, texts):

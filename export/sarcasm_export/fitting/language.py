@@ -19,6 +19,7 @@ from sarcasm_runtime.text.words import words
 
 _REFUSED = 0.002  # the share of the bundle's own language that the gate may turn away
 _LEAST_LIMIT = WORD_LIMIT + 0.5  # one odd word is never enough
+_MOST_LIMIT = 1.5 * WORD_LIMIT  # real corpora hold some foreign text, which would set the limit itself
 
 
 def samples(split: Split) -> dict[str, list[str]]:
@@ -61,7 +62,7 @@ def fit(texts: Sequence[str], language: str) -> dict[str, Any]:
     stored["words"] = {odds: " ".join(found) for odds, found in members.items()}
     gate = LanguageGate({**stored, "limit": 0})
     scores = [gate.foreignness(words(text)) for text in unseen]
-    return {**stored, "limit": max(_LEAST_LIMIT, float(np.quantile(scores, 1 - _REFUSED)))}
+    return {**stored, "limit": float(np.clip(np.quantile(scores, 1 - _REFUSED), _LEAST_LIMIT, _MOST_LIMIT))}
 
 
 def _counted(texts: Any, scripts: list[str]) -> Counter[str]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sarcasm_export.corpora import written
 from sarcasm_export.corpora.example import Example
 from sarcasm_export.fitting.regression import balanced, logistic
 from sarcasm_export.mixture import sincere_message
@@ -19,6 +20,7 @@ WINDOW = 280  # characters of a passage, in a bundle that also reads texts whole
 WHOLE = 1_400
 _MESSAGES = 240
 _LEAST_OF_A_CLASS = 10
+_ALARMS = 0.02  # the share of long sincere texts that may be flagged by a passage, and again as a whole
 
 
 def highest_scores(parts: Parts, scales: dict[str, list[float]], texts: Sequence[str]) -> list[float]:
@@ -29,7 +31,7 @@ def highest_scores(parts: Parts, scales: dict[str, list[float]], texts: Sequence
 
 
 def length_penalty(parts: Parts, fitted: Calibration, pool: Sequence[str], short_rate: float) -> float:
-    """The least penalty at which long sincere messages are flagged no more often than their parts."""
+    """The least penalty at which long sincere messages are flagged seldom, or as seldom as their parts."""
     chance = random.Random(0)
     messages = [sincere_message(pool, chance) for _ in range(min(_MESSAGES, len(pool)))]
     scores = highest_scores(parts, fitted.scales, messages)
@@ -39,13 +41,13 @@ def length_penalty(parts: Parts, fitted: Calibration, pool: Sequence[str], short
         for text, score in zip(messages, scores, strict=True)
         if len(text) > 2 * fitted.window
     ]
-    return round(max(0.0, float(np.quantile(needed, 1 - short_rate))), 3) if needed else 0.0
+    return round(max(0.0, float(np.quantile(needed, 1 - max(short_rate, _ALARMS)))), 3) if needed else 0.0
 
 
 def with_whole_rule(
     parts: Parts, fitted: Calibration, corpora: Mapping[str, Sequence[Example]]
 ) -> Calibration:
-    """Weigh the highest passage, the whole and the passages' mean, on labelled texts that have several."""
+    """Weigh the whole against the passages' mean, on long labelled texts. The highest passage adds only noise."""
     engine, rows = Engine(parts, "neural", calibration=fitted), []
     for name, examples in corpora.items():
         long = [item for item in examples if item.label is not None and len(item.text) > fitted.window]
@@ -57,6 +59,16 @@ def with_whole_rule(
             f"than {fitted.window} characters"
         )
     table, labels, sources = map(np.array, zip(*rows, strict=True))
-    # The three say much the same, and the penalty shares the weight among them.
-    rule = logistic(table, labels, balanced(labels, sources), penalty=0.05 * len(rows))
+    # The two say much the same, and the penalty shares the weight between them.
+    intercept, *slopes = logistic(table[:, 1:], labels, balanced(labels, sources), penalty=0.1 * len(rows))
+    sincere = [table[(sources == name) & (labels == 0)] for name in np.unique(sources[labels == 0])]
+    chance, pool = (
+        random.Random(0),
+        [x.text for x in written.sincere(written.FOLDER / "sincere") if x.split == "dev"],
+    )
+    letters = engine.decide([sincere_message(pool, chance) for _ in range(_MESSAGES // 2)])
+    if joined := [case.whole.inputs["whole"] for case in letters if case.whole]:
+        sincere.append(np.array(joined))
+    highest = max(np.quantile(found[:, 1:] @ slopes, 1 - _ALARMS) for found in sincere)
+    rule = np.array([min(intercept, fitted.threshold_logit - highest), 0, *slopes])
     return replace(fitted, scales={**fitted.scales, "whole": rule.round(5).tolist()})

@@ -51,6 +51,7 @@ class Calibration:
     # The threshold and the semigraph's exit where the small encoder has the last word.
     quick_threshold: float = 0.5
     quick_exits: dict[str, Exit] = field(default_factory=dict)
+    context_floor: float = -0.5  # the log-odds that a reply needs by itself, for a quote to turn it
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Calibration":
@@ -76,6 +77,7 @@ class Calibration:
             int(stored.get("whole", cls.whole)),
             quick_threshold,
             quick_exits,
+            float(stored.get("context_floor", cls.context_floor)),
         )
 
     def to_dict(self) -> dict[str, Any]:

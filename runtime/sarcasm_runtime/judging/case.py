@@ -26,6 +26,7 @@ class Passage:
     threshold_logit: float = 0.0  # the log-odds at which this passage makes its text sarcastic
     context: str = ""  # the earlier turns that the encoders read with it, normalised
     is_whole: bool = False  # it is a long text's start, and longer than any passage
+    quotes: bool = False  # its context is a message that it quotes, not one that the caller gave
     hinted: bool = False  # its text has a weak marker
     needs_tags: bool = False  # for an explanation, so it is tagged before its encoder pass is dropped
     needs_sentiment: bool = False  # likewise

@@ -133,7 +133,7 @@ class Engine:
             case.verdict = _unsure(Reason.UNSUPPORTED_LANGUAGE if foreign else Reason.EMPTY)
         if case.verdict:
             return case
-        if not turns and own.quoted and self.reads_context:
+        if quotes := bool(not turns and own.quoted and self.reads_context):
             turns = own.quoted
         case.penalty, case.passages = self.calibration.penalty(len(text)), self.scorer.split(text)
         for passage in case.passages:
@@ -142,10 +142,12 @@ class Engine:
         if context := self._context(turns) if turns else "":
             # What answers the earlier turn is the opening, not a greeting before it or the thanks at the end.
             opening = next((p for p in case.passages if len(p.text) > _GREETING), case.passages[0])
-            opening.context = context
-        if len(case.passages) > 1 and self.calibration.whole and self.strategy.reads_whole:
+            opening.context, opening.quotes = context, quotes
+        if len(text) > self.calibration.window and self.calibration.whole and self.strategy.reads_whole:
             start = text[: self.calibration.whole]
-            case.whole = Passage(start, 0, self.calibration.threshold_logit, context, is_whole=True)
+            case.whole = Passage(
+                start, 0, self.calibration.threshold_logit, context, is_whole=True, quotes=quotes
+            )
         return case
 
     def _context(self, turns: Turns) -> str:

@@ -43,6 +43,25 @@ class Strategy:
     def judge(self, passages: Sequence[Passage]) -> None:
         for batch in self.scorer.batches(passages):
             self.settle(batch)
+            for passage in batch:
+                if passage.context and passage.log_odds >= passage.threshold_logit:
+                    self._doubt_context(passage)
+
+    def _doubt_context(self, passage: Passage) -> None:
+        """The encoders carry some of an earlier turn's own tone over to the reply.
+
+        So a flag needs a plain turn, or the reply is judged alone. Under a quotation, which is often a
+        complaint that gets a polite answer, it also needs a reply that could be meant either way.
+        """
+        alone = Passage(passage.text, passage.start, passage.threshold_logit, "", passage.is_whole)
+        turn = Passage(
+            passage.context[-self.scorer.parts.bundle.max_bytes // 2 :], 0, passage.threshold_logit
+        )
+        self.settle([alone, turn])
+        if turn.log_odds > 0 or (passage.quotes and alone.log_odds < self.scorer.calibration.context_floor):
+            passage.context, passage.signals, passage.head = "", alone.signals, alone.head
+            passage.settle(alone.stage, alone.log_odds)
+            passage.passes = alone.passes
 
     def settle(self, batch: Sequence[Passage]) -> None:
         for passage, log_odds in zip(batch, self.deepest(batch), strict=True):
