@@ -115,7 +115,7 @@ def test_accuracy_on_a_users_file(run, detector, triples, tmp_path):
     flags = [detector.classify(row["text"]).is_sarcastic for row in rows]
     f1 = corpus["strategies"]["cascade"]["f1"]
     assert f1["low"] < f1["value"] == pytest.approx(metrics.f1_score([row["label"] for row in rows], flags))
-    assert len(corpus["mcnemar"]) == 3
+    assert len(corpus["mcnemar"]) == 6  # every pair of four strategies
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert (page.count("<svg"), page.count("<script"), page.count("&lt;script")) == (3, 0, 1)
 

@@ -13,7 +13,8 @@ BAD, GOOD = "The boiler has failed again.", "Your parcel came a day early."
 
 @pytest.fixture(scope="module")
 def reader(tiny):
-    with Detector(bundle=tiny) as opened:
+    # Nothing is flagged, since a flagged reply may be judged again without its context.
+    with Detector(bundle=tiny, threshold=1.0) as opened:
         yield opened
 
 
