@@ -47,7 +47,7 @@ def length_penalty(parts: Parts, fitted: Calibration, pool: Sequence[str], short
 def with_whole_rule(
     parts: Parts, fitted: Calibration, corpora: Mapping[str, Sequence[Example]]
 ) -> Calibration:
-    """Weigh the whole against the passages' mean, on long labelled texts. The highest passage adds only noise."""
+    """Weigh the whole against the passages' mean, on long labelled texts. The highest adds only noise."""
     engine, rows = Engine(parts, "neural", calibration=fitted), []
     for name, examples in corpora.items():
         long = [item for item in examples if item.label is not None and len(item.text) > fitted.window]
