@@ -17,17 +17,24 @@ def branch(verdict):
     return " ".join([verdict.reason or verdict.label, verdict.stage, *route])
 
 
+def is_steady(detector, score, text, name):
+    """Tags can flip far from any threshold, so small edits stand in for that rounding."""
+    edited = detector.classify_many([text[:-1], f"{text}.", f"so {text}"])
+    return all(branch(verdict) == name and abs(verdict.score - score) < 0.04 for verdict in edited)
+
+
 def collect():
     texts = ["", "Dónde está mi pedido, por favor", "That went well /s"]
     texts += [x.text for x in written.sincere(written.FOLDER / "sincere") if x.split == "dev"]
     texts += [x.text for x in written.triples(written.FOLDER / "triples") if x.split == "dev"]
     for strategy in STANDALONE:
-        branches = {}
-        for text, verdict in zip(texts, Detector(strategy=strategy).classify_many(texts), strict=True):
+        branches, detector = {}, Detector(strategy=strategy)
+        for text, verdict in zip(texts, detector.classify_many(texts), strict=True):
             branches.setdefault(branch(verdict), []).append((verdict.score, text))
         for name, found in branches.items():
             # The middle of a branch, so that another CPU's rounding cannot tip it into the next.
-            score, text = sorted(found)[len(found) // 2]
+            middle = sorted(found)[len(found) // 2 :]
+            score, text = next((each for each in middle if is_steady(detector, *each, name)), middle[0])
             yield {"strategy": strategy, "text": text, "branch": name, "score": round(score, 4)}
 
 
