@@ -2,6 +2,7 @@
 
 import hashlib
 import html
+import lzma
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -24,15 +25,15 @@ def reply_key(parent: str, reply: str) -> str:
 
 
 def digits(name: str, folder: Path = FOLDER) -> dict[str, int]:
-    path = folder / f"{name}.tsv"
-    lines = path.read_text(encoding="ascii").splitlines() if path.exists() else []
+    path = folder / f"{name}.tsv.xz"
+    lines = lzma.decompress(path.read_bytes()).decode().splitlines() if path.exists() else []
     return {key: int(digit) for key, digit in map(str.split, lines)}
 
 
 def store(name: str, new: Mapping[str, int], folder: Path = FOLDER) -> None:
     """Add labels to a file. One that is there already stays."""
     lines = (f"{key}\t{digit}\n" for key, digit in sorted({**new, **digits(name, folder)}.items()))
-    (folder / f"{name}.tsv").write_text("".join(lines), encoding="ascii", newline="\n")
+    (folder / f"{name}.tsv.xz").write_bytes(lzma.compress("".join(lines).encode()))
 
 
 def attach(
