@@ -36,10 +36,10 @@ def test_the_meaning_departs_from_the_words_only_in_sarcasm(fixed, strategy, tmp
         ]
         assert found[1].verdict == detector.classify(PLAIN)
     values = [value for each in found for value in (each.literal, each.intended)]
-    assert values == pytest.approx([0.6, -0.7, 0.6, 0.6, 0, 0, 0, 0])
+    assert values == pytest.approx([0.6, -0.7, -0.7, -0.7, 0, 0, 0, 0])
 
 
-def test_a_long_text_is_the_mean_of_its_passages_by_length(tiny):
+def test_a_long_text_is_the_mean_of_its_passages_by_length_and_strength(tiny):
     parts = [
         " ".join([PLAIN] * 5),
         "I hate it, and the parcel arrived broken and late again last week too. " * 2,
@@ -48,7 +48,8 @@ def test_a_long_text_is_the_mean_of_its_passages_by_length(tiny):
     with Detector(bundle=tiny) as detector:
         first, second, both = (detector.sentiment(text).literal for text in (*parts, "\n\n".join(parts)))
     assert not math.isclose(first, second, abs_tol=1e-4)
-    assert both == pytest.approx(np.average([first, second], weights=[len(part) for part in parts]), abs=1e-6)
+    weights = len(parts[0]) * abs(first), len(parts[1]) * abs(second)
+    assert both == pytest.approx(np.average([first, second], weights=weights), abs=1e-6)
 
 
 def test_the_verdicts_own_pass_is_used(tiny, monkeypatch):

@@ -1,6 +1,7 @@
 """What a text's words say, and what its writer means."""
 
 from collections.abc import Sequence
+from operator import mul
 
 from sarcasm_runtime.judging.case import Case
 from sarcasm_runtime.judging.engine import Engine, Turns
@@ -25,11 +26,15 @@ def _of(scorer: Scorer, case: Case) -> Sentiment:
     assert verdict
     # A text that the memory recalled has no passages yet; one that cannot be read never has.
     passages = case.passages or (scorer.split(case.normalised.text) if verdict.stage is Stage.MEMORY else [])
-    size = sum(len(passage.text) for passage in passages)
-    literal = intended = 0.0
-    for batch in scorer.batches(passages):
-        for passage, (says, means) in zip(batch, scorer.sentiments(batch), strict=True):
-            literal += says * len(passage.text) / size
-            intended += means * len(passage.text) / size
-    literal, intended = (max(-1.0, min(value, 1.0)) for value in (literal, intended))  # rounding
-    return Sentiment(literal, intended if verdict.is_sarcastic else literal, verdict)
+    found = [pair for batch in scorer.batches(passages) for pair in scorer.sentiments(batch)]
+    sizes = [len(passage.text) for passage in passages]
+    literal, intended = (_overall([pair[side] for pair in found], sizes) for side in (0, 1))
+    # The words of a sincere text say what its writer means, and that is the better trained reading.
+    return Sentiment(literal if verdict.is_sarcastic else intended, intended, verdict)
+
+
+def _overall(values: Sequence[float], sizes: Sequence[int]) -> float:
+    """A passage counts by its length and its strength, so that plain facts do not dilute an opinion."""
+    weights = [size * abs(value) for value, size in zip(values, sizes, strict=True)]
+    mean = sum(map(mul, values, weights)) / (sum(weights) or 1)
+    return max(-1.0, min(mean, 1.0))  # rounding
