@@ -17,7 +17,7 @@ from sarcasm_runtime.text.words import words
 def graph(**weights):
     tagger = PosTagger({"lexicon": {"ADJ": "great"}, "shapes": {}, "contexts": {}})
     stored = {"tones": {"+": "great", "-": ""}, "weights": {kind: weights.get(kind, {}) for kind in KINDS}}
-    return Semigraph(stored, tagger)
+    return Semigraph(lambda: stored, tagger)
 
 
 def test_matches_whole_words_and_overlapping_patterns():

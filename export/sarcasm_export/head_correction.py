@@ -21,7 +21,7 @@ class Head:
         self, parts: Parts, part: str, texts: Sequence[str], labels: np.ndarray, shares: np.ndarray
     ) -> None:
         """`shares` tells how much of its row each passage is."""
-        depths, bundle = getattr(parts, part).depths, parts.bundle
+        depths, bundle = parts.encoder_of(part).depths, parts.bundle
         self.readings = read = readings.read(parts, texts, part)
         self._labels, self._shares = labels, shares
         self._name, self._last = companion(part, "head"), len(depths) - 1

@@ -26,7 +26,7 @@ def clipped(parts: Parts, text: str) -> str:
 
 
 def read(parts: Parts, texts: Sequence[str], part: str = "encoder") -> Readings:
-    encoder = getattr(parts, part)
+    encoder = parts.encoder_of(part)
     exits = range(len(encoder.depths) if companion(part, "head") in parts.bundle.parts else 0)
     rows = []
     for start in range(0, len(texts), _CHUNK):

@@ -77,7 +77,7 @@ class Detector:
             concepts = read_lexicon(Path(lexicon))
         if reasoner is not None and not plan.takes_reasoner:
             raise InputError(f"only fusion and witnesses use a reasoner, and this strategy is {strategy}")
-        if not {"encoder", "small"} & set(plan.needs) and Device.parse(device).kind not in ("cpu", "auto"):
+        if not plan.is_neural() and Device.parse(device).kind not in ("cpu", "auto"):
             raise InputError(f"the {strategy} strategy runs on the CPU alone, not on {device}")
         bundle = _named_bundle(bundle)  # now, so that a pickled copy does not depend on its own environment
         given = {"bundle": bundle, "memory": memory, "lexicon": lexicon, "reasoner": reasoner}

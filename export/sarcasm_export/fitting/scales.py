@@ -117,7 +117,7 @@ def _read(
         scorer.full_depth(batch)
         if "structure" in parts.bundle.parts:
             scorer.structure(batch)
-        topics += [getattr(parts, cheapest).topic(item) for item in scorer.encode(batch, 1, cheapest)]
+        topics += [parts.encoder_of(cheapest).topic(item) for item in scorer.encode(batch, 1, cheapest)]
         if len(topics) % _SAY_EVERY < len(batch) < len(topics):
             say(f"  {len(topics):,} of {len(passages):,} texts")
     return estimates, np.array(topics)

@@ -14,6 +14,7 @@ import torch
 from onnx import numpy_helper
 from optimum.exporters.onnx import OnnxConfig, export
 from optimum.utils import NormalizedConfig
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import PretrainedConfig
 
@@ -124,9 +125,17 @@ def write_part(
                 (draft.folder / files[-1]).write_bytes(graph.SerializeToString())
     if embedder:
         files.append(f"{part}.tokenizer.json")
-        compact = json.dumps(json.loads(model.tokenizer.to_str()), separators=(",", ":"))
-        (draft.folder / files[-1]).write_text(compact, encoding="utf-8")
+        (draft.folder / files[-1]).write_text(_compact(model.tokenizer), encoding="utf-8")
     draft.add(part, files, hidden=shape.hidden, max_tokens=min(shape.positions, 512), **settings)
+
+
+def _compact(tokenizer: Tokenizer) -> str:
+    """Merges written as "left right", and not as lists, take 6 MB less memory to load."""
+    stored = json.loads(tokenizer.to_str())
+    merges = [" ".join(pair) for pair in stored["model"].get("merges", ())]
+    if merges and all(merge.count(" ") == 1 for merge in merges):
+        stored["model"]["merges"] = merges
+    return json.dumps(stored, ensure_ascii=False, separators=(",", ":"))
 
 
 def write_encoder(draft: Draft, model: Model, texts: Sequence[str], part: str = "encoder") -> None:

@@ -28,7 +28,7 @@ def embedder(scorer: Scorer, verbatim: bool) -> Embedder:
     # A text's own words have another vector than the whole of it, which is what older files hold.
     digests += "" if verbatim else "own words"
     model = hashlib.sha256(digests.encode()).hexdigest()[:16]
-    return Embedder(model, getattr(parts, part).topic_width, partial(_embed, scorer, verbatim))
+    return Embedder(model, parts.encoder_of(part).topic_width, partial(_embed, scorer, verbatim))
 
 
 def embedding_part(scorer: Scorer) -> str:
@@ -85,7 +85,7 @@ def _vectors(scorer: Scorer, texts: Sequence[Sequence[Passage]], keep: bool) -> 
     import numpy as np
 
     part, size = embedding_part(scorer), scorer.batch_size
-    encoder = getattr(scorer.parts, part)
+    encoder = scorer.parts.encoder_of(part)
     sums = np.zeros((len(texts), encoder.topic_width), np.float32)
     owned = [(row, passage) for row, passages in enumerate(texts) for passage in passages]
     for start in range(0, len(owned), size):

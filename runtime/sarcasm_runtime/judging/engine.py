@@ -48,7 +48,7 @@ class Engine:
         parts.require(self.strategy.needs, f"the {strategy} strategy")
         encoders = self.strategy.encoders
         for part in encoders if parts.device.kind in ("cuda", "tensorrt") else ():
-            getattr(parts, part)  # a device that does not start should fail now
+            parts.encoder_of(part)  # a device that does not start should fail now
         self._memory = None
         if memory:
             self._memory = Memory(memory, corrections.embedder(self.scorer, verbatim) if encoders else None)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -99,12 +100,12 @@ class Parts:
 
     @_once
     def semigraph(self) -> Semigraph:
-        return Semigraph(self.bundle.json("semigraph.json"), self.pos)
+        return Semigraph(partial(self.bundle.json, "semigraph.json"), self.pos)
 
     @_once
     def witness(self) -> Semigraph:
         """A second semigraph, which learned from labels and never from the encoder."""
-        return Semigraph(self.bundle.json("witness.json"), self.pos)
+        return Semigraph(partial(self.bundle.json, "witness.json"), self.pos)
 
     @_once
     def polarity(self) -> PolaritySpan:
@@ -133,6 +134,9 @@ class Parts:
     @_once
     def small(self) -> Encoder:
         return self._encoder("small")
+
+    def encoder_of(self, part: str) -> Encoder:
+        return self.small if part == "small" else self.encoder
 
     def _encoder(self, part: str) -> Encoder:
         from sarcasm_runtime.neural.encoder import Encoder

@@ -20,7 +20,7 @@ from sarcasm_runtime.text.passages import passages as passage_spans
 from sarcasm_runtime.verdict import Label, Signal, Stage, Verdict
 
 if TYPE_CHECKING:
-    from sarcasm_runtime.neural.encoder import Encoder, Pass
+    from sarcasm_runtime.neural.encoder import Pass
     from sarcasm_runtime.neural.tagger import Span
 
 _PASSAGES_FOR_A_THREAD = 10
@@ -89,7 +89,7 @@ class Scorer:
 
     def encode(self, passages: Sequence[Passage], segments: int, part: str = "encoder") -> list[Pass]:
         """Bring the passages through that many of an encoder's segments, from where each stands."""
-        encoder: Encoder = getattr(self.parts, part)
+        encoder = self.parts.encoder_of(part)
         for passage in passages:
             if part not in passage.passes:
                 passage.passes[part] = encoder.begin(passage.text, passage.context)
@@ -99,7 +99,7 @@ class Scorer:
 
     def heads(self, passages: Sequence[Passage], index: int, part: str = "encoder") -> list[float]:
         """The head at one of an encoder's exits. The last is -1."""
-        encoder: Encoder = getattr(self.parts, part)
+        encoder = self.parts.encoder_of(part)
         index %= len(encoder.depths)
         depth, results = encoder.depths[index], []
         scale, signal = (f"head{depth}", "head") if part == "encoder" else (part, part)
@@ -156,7 +156,7 @@ class Scorer:
 
     def sentiments(self, passages: Sequence[Passage]) -> list[tuple[float, float]]:
         if waiting := [passage for passage in passages if passage.sentiment is None]:
-            encoder: Encoder = getattr(self.parts, part := self.sentiment_encoder())
+            encoder = self.parts.encoder_of(part := self.sentiment_encoder())
             for passage, item in zip(waiting, self.encode(waiting, len(encoder.depths), part), strict=True):
                 passage.sentiment = encoder.sentiment(item)
         return [passage.sentiment for passage in passages if passage.sentiment]

@@ -3,7 +3,8 @@
 A pattern is a run of words, or of part-of-speech tags.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import repeat
 from operator import add, itemgetter
 from typing import Any, NamedTuple
@@ -52,20 +53,24 @@ def rows(words: list[str], tagger: PosTagger, tones: dict[str, str]) -> tuple[li
 class Semigraph:
     """Weights are signed: a positive one adds to S+, and a negative one to S−."""
 
-    def __init__(self, stored: dict[str, Any], tagger: PosTagger) -> None:
-        self._tagger = tagger
+    def __init__(self, load: Callable[[], dict[str, Any]], tagger: PosTagger) -> None:
+        """`load` gives the stored form. Only cues need it again, so it is not kept for verdicts."""
+        self._load, self._tagger, stored = load, tagger, load()
         self._tones = {word: tone for tone in "+-" for word in stored["tones"][tone].split()}
-        self._weights: dict[str, dict[str, float]] = stored["weights"]
         # Tags first: they are half of every line, and a node's children are searched in order.
-        kinds = sorted(self._weights, key=lambda kind: not kind.startswith("pos"))
+        kinds = sorted(stored["weights"], key=lambda kind: not kind.startswith("pos"))
         # As complex numbers, so that one sum gives both S+ and S−.
         self._matches = Matcher(
             {
                 pattern: complex(weight, 0) if weight > 0 else complex(0, -weight)
                 for kind in kinds
-                for pattern, weight in self._weights[kind].items()
+                for pattern, weight in stored["weights"][kind].items()
             }
         ).find
+
+    @cached_property
+    def _weights(self) -> dict[str, dict[str, float]]:
+        return dict(self._load()["weights"])
 
     def tally(self, words: list[str]) -> Tally:
         total = sum(map(itemgetter(1), self._matches(self._items(words))), 0j)

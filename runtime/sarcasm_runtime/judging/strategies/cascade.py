@@ -147,7 +147,7 @@ class Quick(Cascade):
 
     @cached_property
     def steps(self) -> list[Step]:
-        return [Step("semigraph", "semigraph", Stage.SYMBOLIC, 0.0, self._semigraph)]
+        return super().steps[:1]
 
     def deepest(self, batch: Sequence[Passage]) -> list[float]:
         return self.scorer.heads(batch, -1, "small")

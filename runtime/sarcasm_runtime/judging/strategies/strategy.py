@@ -22,6 +22,10 @@ class Strategy:
         """The bundle's constants as they hold for this strategy."""
         return calibration
 
+    @classmethod
+    def is_neural(cls) -> bool:
+        return "encoder" in cls.needs or "small" in cls.needs
+
     @property
     def encoders(self) -> list[str]:
         """The encoders that it may run, the cheapest first."""
