@@ -22,8 +22,8 @@ model = "teacher"
 exits = [1]
 vocabulary = 900
 phases = [
-    {{ corpora = {{ written = 0.1, written-sincere = 0.1 }}, rate = 2e-3, wrap = 0.1 }},
-    {{ corpora = {{ written = 0.1, written-turns = 0.1 }}, rate = 2e-3, millions = 0.045, imitation = 1 }},
+    {{ corpora = {{ written = 0.1, written-sincere = 0.1 }}, rate = 2e-3, wrap = 0.1, tags.written = 0.1 }},
+    {{ corpora = {{ written = 0.1, written-turns = 0.04 }}, rate = 2e-3, millions = 0.045, imitation = 1 }},
 ]
 
 [small]
@@ -32,7 +32,7 @@ layers = [1, 2]
 vocabulary = 800
 
 [[small.phases]]
-corpora = {{ written = 0.15, written-turns = 0.1 }}
+corpora = {{ written = 0.15, written-turns = 0.04 }}
 rank = 0
 rate = 2e-3
 sentiment = 1

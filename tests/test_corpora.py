@@ -140,3 +140,23 @@ def test_fetch_checks_hashes_and_resumes(tmp_path, server, run, monkeypatch):
     assert local.read_text() == "whole"
     remote.unlink()
     assert "fetching 0" in run(main, *arguments).stderr
+
+
+def test_a_fraction_from_the_end_is_what_one_from_the_start_left_out(library):
+    def drawn(amount, from_end):
+        groups = mixture.groups_of(library, "written-pairs", amount, from_end=from_end)
+        return {group[0].group for group in groups}
+
+    first, rest = drawn(0.7, False), drawn(0.3, True)
+    assert not first & rest
+    assert first | rest == drawn(1, False)
+
+
+def test_nothing_of_a_japanese_speakers_tag_is_left(tmp_path):
+    turns = [("BQ: <BV>さん、また明日。", "いいえ"), ("A: Bさん、\nさすがです。", "はい")]
+    rows = ({"input": f"会話:\nA: 雨です。\n\n発言:\n{turn}", "output": answer} for turn, answer in turns)
+    write(tmp_path / "ja-sarcasm/large_train.jsonl", "\n".join(map(json.dumps, rows)))
+    test = {"output": "B: CDを買いました。", "label": "非皮肉"}
+    write(tmp_path / "ja-sarcasm/labeled_test_dataset.jsonl", json.dumps(test))
+    found = [(item.text, item.label) for item in CORPORA["ja-sarcasm"].read(tmp_path / "ja-sarcasm")]
+    assert found == [("さん、また明日。", 0), ("さん、さすがです。", 1), ("CDを買いました。", 0)]

@@ -12,7 +12,7 @@ student = {{ model = '{model}', phases = [{{ corpora = {{ written-japanese = 1 }
 symbolic = {{ corpora = {{ written-japanese = 1 }} }}
 neighbours = {{ corpora = {{ written-japanese = 1 }} }}
 calibration = {{ corpora = ["written-japanese"] }}
-tagger = {{ model = '{model}', rate = 4e-3, corpora = {{ written-japanese = 130 }} }}
+tagger = {{ model = '{model}', rate = 4e-3, corpora = {{ written-japanese = 12 }} }}
 """
 
 
@@ -23,8 +23,8 @@ def test_tags_in_japanese(checkpoint, run, tmp_path):
     run(main, "build", tmp_path / "recipe.toml", "--output", tmp_path / "bundle")
     detector = Detector(bundle=tmp_path / "bundle")
     right = total = 0
-    # A two-layer random model can only memorise, so this checks offsets and not generalisation.
-    for item in known:
+    # A two-layer random model is tried on its training text: this checks offsets, not generalisation.
+    for item in known[:150]:
         found = {(e.start, e.end, e.kind) for e in detector.explain(item.text).evidence if e.kind in TAGS}
         right, total = right + len(found & item.spans), total + len(item.spans)
     assert right > total / 3

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -178,21 +179,11 @@ class _Builder:
         if not (settings := self.recipe.tagger):
             return
         say("tagger")
-        examples = []
-        for name, amount in settings.corpora.items():
-            tagged, (whole, part) = spans.load(self.library, name, "train"), divmod(amount, 1)
-            examples += tagged * int(whole) + [item for item in tagged if share(item.text) < part]
+        drawn = spans.draw(self.library, settings.corpora)
+        examples = [item for item in drawn if share(f"unseen/{item.text}") >= settings.unseen]
+        for name in settings.corpora:
             self.draft.credit(name, spans.SPAN_CORPORA[name].credit, spans.SPAN_CORPORA[name].licence)
-        path = self.work.path(
-            "tagger.pt",
-            self.trained["encoder"],
-            settings.model,
-            settings.corpora,
-            settings.layers,
-            settings.width,
-            settings.rate,
-            settings.rank,
-        )
+        path = self.work.path("tagger.pt", self.trained["encoder"], replace(settings, structure={}))
         with self.draft.running() as parts:
             tagging.add_tagger(self.draft, parts, settings, examples, path)
         if not settings.structure:

@@ -41,9 +41,16 @@ def is_labelled(item: Example) -> bool:
 
 
 def groups_of(
-    library: Library, name: str, amount: float, wanted: Callable[[Example], bool] = lambda item: True
+    library: Library,
+    name: str,
+    amount: float,
+    wanted: Callable[[Example], bool] = lambda item: True,
+    from_end: bool = False,
 ) -> list[list[Example]]:
-    """`amount` passes over a corpus's training groups, normalised. A fraction is always the same subset."""
+    """`amount` passes over a corpus's training groups, normalised.
+
+    The groups have a fixed random order. A fraction is the start of that order, or else its end.
+    """
     groups: dict[str, list[Example]] = {}
     for item in filter(wanted, library.load(name, "train")):
         if len(item.text) <= LONGEST:
@@ -56,7 +63,8 @@ def groups_of(
     whole, part = divmod(amount, 1)
     chosen = []
     for key, group in groups.items():
-        if passes := int(whole) + (share(f"{name}/{key}") < part):
+        place = share(f"{name}/{key}")
+        if passes := int(whole) + ((1 - place if from_end else place) < part):
             plain = [replace(x, text=normalise(x.text), context=normalise(x.context)) for x in group]
             chosen += [plain] * passes if all(item.text for item in plain) else []
     return chosen
@@ -88,7 +96,7 @@ def draw(library: Library, phase: Phase, seed: str) -> list[list[TrainingExample
         for name, amount in amounts.items():
             given = phase.offsets.get(name)
             offset = class_offset(library.load(name, "train")) if given is None else given
-            found = groups_of(library, name, amount, wanted)
+            found = groups_of(library, name, amount, wanted, phase.from_end)
             groups += ([_for_training(item, offset, given is not None) for item in group] for group in found)
     filler = texts_of(library, {"written-sincere": 1}) if phase.wrap else []
     turns = [item.text for group in groups for item in group]
@@ -136,7 +144,9 @@ def _wrapped(
 
 def _after(group: list[TrainingExample], turn: str) -> list[TrainingExample]:
     """Put any turn before texts that are clear by themselves, so that its own sarcasm counts for nothing."""
-    if _is_clear(group) and all(len(item.text) >= _SELF_CONTAINED for item in group):
+    # A turn makes a short text sarcastic by belying its praise, so one without praise is safe too.
+    safe = (len(x.text) >= _SELF_CONTAINED or (x.literal is not None and x.literal <= 0) for x in group)
+    if _is_clear(group) and all(safe):
         return [replace(item, context=turn) for item in group]
     return group
 

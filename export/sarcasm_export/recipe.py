@@ -27,7 +27,9 @@ class Phase:
     embeddings: bool = False
     batch_tokens: int = 512
     final_rate: float = 0.0
-    offsets: Amounts = field(default_factory=dict, repr=False)  # `Trainer` adds them to a step's digest
+    offsets: Amounts = field(default_factory=dict)
+    tags: Amounts = field(default_factory=dict)
+    from_end: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Tagger:
     width: int = 0
     rate: float = 1e-3
     rank: int = 32
+    unseen: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -56,8 +56,9 @@ CORPORA = {
     "written-hard": _ours("hard", written.hard_cases),
     "written-pairs": _ours("pairs", written.triples),
     "written-stock": _ours("stock", written.stock_phrases),
-    "written-customers": _ours("customers", written.triples),
+    "written-customers": _ours("customers", written.customers),
     "written-turns": _ours("turns", written.turns),
+    "written-answers": _ours("answers", written.answers),
     "written-japanese": _ours("japanese", written.triples),
     "tweeteval": _TWEETEVAL,
     "tweeteval-tagged": replace(_TWEETEVAL, keep_tags=True),
@@ -98,6 +99,9 @@ CORPORA = {
     "sarc-replies": replace(_SARC, read=social.sarc_replies, labels="sarc-replies", by_model=False),
     "bamman-smith": _real("bamman-smith", social.bamman_smith, "Bamman and Smith 2015"),
     "cliche": _real("cliche", social.cliche, "Cliche 2014"),
+    "ja-sarcasm": Corpus(
+        "ja-sarcasm", social.ja_sarcasm, "ta1k1-arakawa/ja-sarcasm-corpus on GitHub", "CC BY-SA 4.0"
+    ),
     "flute": Corpus("flute", social.flute, "Chakrabarty et al. 2022", UNSTATED),
 }
 

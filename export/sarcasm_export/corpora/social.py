@@ -1,12 +1,16 @@
 """Readers for forum comments and tweets. Where they have a label, it is the writer's own hashtag or "/s"."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from sarcasm_export.corpora.example import Example, Split, hashed_split
 from sarcasm_export.corpora.labels import label_key, reply_key
 from sarcasm_export.corpora.public import read_csv, read_lines, unescaped
+
+# They give the label away: the real speakers have two letters, and the model-written ones have one.
+_SPEAKER = re.compile(r"^[A-Z]+: |<?[A-Z]{1,2}>?(?=さん)")
 
 
 def _split(text: str) -> Split:
@@ -67,3 +71,16 @@ def flute(folder: Path) -> Iterator[Example]:
     for name in ("SarcasmNLI/sarcasm_train.jsonl", "testgolddata/sarcasm_test.jsonl"):
         for row in map(json.loads, read_lines(folder / name)):
             yield Example(row["hypothesis"], int(row["label"] == "Contradiction"), "train", row["premise"])
+
+
+def ja_sarcasm(folder: Path) -> Iterator[Example]:
+    """Japanese dialogues' last turns. Sarcastic training turns are model-written; people judged the test."""
+    for row in map(json.loads, read_lines(folder / "large_train.jsonl")):
+        text = _unnamed(row["input"].partition("発言:\n")[2])
+        yield Example(text, int(row["output"] == "はい"), hashed_split(text, dev=0.1, test=0))
+    for row in map(json.loads, read_lines(folder / "labeled_test_dataset.jsonl")):
+        yield Example(_unnamed(row["output"]), int(row["label"] == "皮肉"), "test")
+
+
+def _unnamed(turn: str) -> str:
+    return _SPEAKER.sub("", turn).replace("\n", "")

@@ -3,14 +3,14 @@
 import ast
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
 from sarcasm_export.corpora import written
 from sarcasm_export.corpora.catalogue import OURS, UNSTATED, Library, missing
-from sarcasm_export.corpora.example import Split, hashed_split, identity
+from sarcasm_export.corpora.example import Split, hashed_split, identity, share
 from sarcasm_export.corpora.public import read_csv, read_lines
 from sarcasm_runtime.errors import InputError
 from sarcasm_runtime.neural.tagger import TAGS, Span
@@ -147,3 +147,12 @@ def load(library: Library, name: str, split: Split) -> list[Tagged]:
         return chosen
     banned = library.held_out | {identity(item.text) for item in everything if item.split != "train"}
     return [x for x in chosen if len(x.text) <= WINDOW and identity(x.text) not in banned]
+
+
+def draw(library: Library, amounts: Mapping[str, float]) -> list[Tagged]:
+    """That many passes over each corpus's training split."""
+    examples = []
+    for name, amount in amounts.items():
+        tagged, (whole, part) = load(library, name, "train"), divmod(amount, 1)
+        examples += tagged * int(whole) + [item for item in tagged if share(item.text) < part]
+    return examples

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from sarcasm_export.corpora import labels
@@ -42,6 +43,14 @@ def triples(folder: Path) -> Iterator[Example]:
             yield replace(item, text=text, sentiment=None if item.label else literal)
 
 
+def customers(folder: Path) -> Iterator[Example]:
+    """Here sarcasm is always a grievance. So is a triple's third text, and its twin is praise."""
+    for _, group in groupby(triples(folder), key=lambda item: item.group):
+        items = list(group)
+        meant = (-1.0, 1.0, -1.0) if len(items) == 3 else (-1.0, None)
+        yield from (replace(item, sentiment=value) for item, value in zip(items, meant, strict=True))
+
+
 def sincere(folder: Path) -> Iterator[Example]:
     for path in sorted(folder.glob("*.txt")):
         for text in read_lines(path):
@@ -71,3 +80,12 @@ def turns(folder: Path) -> Iterator[Example]:
             reply, *earlier = line.split("\t")
             for label, turn in zip((1, 0), earlier, strict=True):
                 yield Example(reply, label, hashed_split(reply, 0.08, 0.1), f"{path.name}:{number}", turn)
+
+
+def answers(folder: Path) -> Iterator[Example]:
+    """A sarcastic and a plain answer to one turn, which is often a complaint. All are for training."""
+    for path in sorted(folder.glob("*.tsv")):
+        for number, line in enumerate(read_lines(path), 1):
+            turn, *replies = line.split("\t")
+            for label, reply in zip((1, 0), replies, strict=True):
+                yield Example(reply, label, "train", f"{path.name}:{number}", turn)

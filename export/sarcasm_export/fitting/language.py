@@ -18,6 +18,7 @@ from sarcasm_runtime.text.normalise import normalise
 from sarcasm_runtime.text.words import words
 
 _REFUSED = 0.002  # the share of the bundle's own language that the gate may turn away
+_FIRST_TEXTS = 5_000
 _LEAST_LIMIT = WORD_LIMIT + 0.5  # one odd word is never enough
 _MOST_LIMIT = 1.5 * WORD_LIMIT  # real corpora hold some foreign text, which would set the limit itself
 
@@ -31,7 +32,13 @@ def samples(split: Split) -> dict[str, list[str]]:
 
 
 def fit(texts: Sequence[str], language: str) -> dict[str, Any]:
+    """Real corpora hold foreign texts. A gate fitted on too few to learn their words weeds them out."""
     texts = random.Random(0).sample(texts, len(texts))
+    rough = LanguageGate(_fit(texts[:_FIRST_TEXTS], language))
+    return _fit([text for text in texts if rough.foreignness(words(text)) < _LEAST_LIMIT], language)
+
+
+def _fit(texts: Sequence[str], language: str) -> dict[str, Any]:
     unseen, seen = texts[: len(texts) // 10], texts[len(texts) // 10 :]
     letters = Counter(char for text in texts for char in text if char.isalpha())
     by_script: Counter[str] = Counter()

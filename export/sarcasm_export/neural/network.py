@@ -11,10 +11,13 @@ from torch.nn import functional
 from sarcasm_runtime.errors import InputError
 
 
+def has_bf16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16", False))
+
+
 def mixed_precision(enabled: bool = True) -> torch.autocast:
     """Matrix products in bf16, which is five times as fast on a CPU that has it, and slower on any other."""
-    native = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.autocast("cpu", torch.bfloat16, enabled and native)
+    return torch.autocast("cpu", torch.bfloat16, enabled and has_bf16())
 
 
 class Layout(Protocol):

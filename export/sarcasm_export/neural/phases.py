@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sarcasm_export import mixture
+from sarcasm_export.corpora import spans
 from sarcasm_export.corpora.catalogue import Library
 from sarcasm_export.neural import checkpoints, pruning, teacher_outputs, training, vocabulary
 from sarcasm_export.neural.checkpoints import Model
@@ -74,9 +75,7 @@ class Trainer:
         previous: Path | None = None
         for number, (phase, teacher) in enumerate(zip(phases, teachers, strict=True), 1):
             own = self.library.digests(phase.corpora)
-            path = work.path(
-                f"{role}{number}.pt", previous or origin, phase, teacher, *own, *phase.offsets.items()
-            )
+            path = work.path(f"{role}{number}.pt", previous or origin, phase, teacher, *own)
             say(f"{role}: phase {number} of {len(phases)}{', done before' if path.exists() else ''}")
             if not path.exists():
                 # With a teacher, every phase styles a text alike, so that its outputs serve again.
@@ -101,7 +100,8 @@ class Trainer:
                 if not phase.embeddings:
                     vocabulary.round_embeddings(model)
                 model.reads_context |= any(context for _, context in inputs)
-                training.fine_tune(model, groups, outputs, phase, number, path.with_suffix(".step"))
+                tagged = spans.draw(self.library, phase.tags)
+                training.fine_tune(model, groups, outputs, phase, number, path.with_suffix(".step"), tagged)
                 checkpoints.save(model, path)
                 path.with_suffix(".step").unlink(missing_ok=True)
             previous = path

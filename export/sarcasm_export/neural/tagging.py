@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from sarcasm_export.corpora.spans import Tagged
 from sarcasm_export.draft import Draft
@@ -15,6 +14,7 @@ from sarcasm_export.neural.adapters import adapted
 from sarcasm_export.neural.loop import optimise
 from sarcasm_export.neural.network import Layout, Packed, mixed_precision
 from sarcasm_export.neural.rows import Rows
+from sarcasm_export.neural.span_task import branch_segment, new_head, tag_loss, targets
 from sarcasm_export.neural.training import batched
 from sarcasm_export.progress import say
 from sarcasm_export.readings import clipped
@@ -23,7 +23,6 @@ from sarcasm_runtime.judging.parts import Parts
 from sarcasm_runtime.neural.tagger import TAGS
 from sarcasm_runtime.text.normalise import Normalised
 
-_IGNORED = -100
 Item = tuple[np.ndarray, np.ndarray]  # token states, and O, B or I for each token and tag
 
 
@@ -40,26 +39,10 @@ class Branch(nn.Module):
         return logits, layout.first(logits)
 
 
-def targets(item: Tagged, plain: Normalised, offsets: Sequence[tuple[int, int]]) -> np.ndarray:
-    labels = np.full((len(offsets), len(TAGS)), _IGNORED)
-    sources = {i: plain.source_span(*span) for i, span in enumerate(offsets) if span[0] < span[1]}
-    labels[np.ix_(list(sources), [TAGS.index(tag) for tag in item.marks])] = 0
-    for span in sorted(item.spans):
-        inside = [i for i, (start, end) in sources.items() if start < span.end and end > span.start]
-        labels[inside, TAGS.index(span.tag)] = 2
-        labels[inside[:1], TAGS.index(span.tag)] = 1
-    return labels
-
-
 def add_tagger(draft: Draft, parts: Parts, recipe: Tagger, examples: Sequence[Tagged], path: Path) -> None:
     torch.manual_seed(0)
     source = checkpoints.pretrained(recipe.model)
-    head = nn.Linear(source.network.shape.hidden, 3 * len(TAGS))
-    # Start at the usual odds of O, or the layers learn them by making every token alike.
-    head.bias.data = torch.tensor([3.0, 0.0, 0.0] * len(TAGS))
-    head.weight.data.zero_()
-    # The upper segments are specialised in sarcasm, and have lost most about single words.
-    after = max(0, len(parts.encoder.depths) // 2 - 1)
+    head, after = new_head(source.network.shape.hidden), branch_segment(parts.encoder.depths)
     # Start from the pretrained layers that would have come next.
     layers = list(source.network.layers)
     first = max(0, min(parts.encoder.depths[after], len(layers) - recipe.layers))
@@ -78,11 +61,10 @@ def add_tagger(draft: Draft, parts: Parts, recipe: Tagger, examples: Sequence[Ta
         say(f"  {len(examples):,} texts in {len(batches):,} steps")
 
         def loss_of(batch: list[Item]) -> Tensor:
-            wanted = torch.from_numpy(np.concatenate([labels for _, labels in batch]))
             rows = Rows([[0] * len(states) for states, _ in batch])
             with mixed_precision(enabled=not recipe.rank):
                 logits = rows.unpadded(branch(rows.padded(_states(batch)), rows)[0])
-            return functional.cross_entropy(logits.float().view(-1, 3), wanted.flatten())
+            return tag_loss(logits, [labels for _, labels in batch])
 
         with adapted(branch, lambda: _logits(branch, sample), recipe.rank):
             optimise(branch, batches, loss_of, recipe.rate, path.with_suffix(".step"))

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from sarcasm_export.neural import checkpoints
+from sarcasm_export.neural.adapters import adapted
 from sarcasm_export.neural.checkpoints import Model
-from sarcasm_export.neural.network import Packed, mixed_precision
+from sarcasm_export.neural.network import Packed, has_bf16, mixed_precision
 from sarcasm_export.progress import say
 
 _CHUNK = 8_192
@@ -42,7 +43,9 @@ def read(
 @torch.no_grad()
 def _write(teacher: Model, inputs: list[Input], path: Path, with_states: bool) -> None:
     encoded, logits, states = [teacher.ids(*pair) for pair in inputs], [], []
-    with mixed_precision():
+    sample = Packed(encoded[:: len(encoded) // _BATCH + 1])
+    # Without bf16, untrained adapters serve for their int8 products.
+    with mixed_precision(), adapted(teacher.network, lambda: teacher.network(sample), int(not has_bf16())):
         for start in range(0, len(encoded), _BATCH):
             found, early, _ = teacher.network.read(batch := Packed(encoded[start : start + _BATCH]))
             logits += found[:, -1].tolist()

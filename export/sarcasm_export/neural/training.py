@@ -1,16 +1,20 @@
 """Fine-tune a network on training examples, and read its logits."""
 
+import operator
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
+from sarcasm_export.corpora.spans import Tagged
 from sarcasm_export.mixture import TrainingExample
+from sarcasm_export.neural import span_task
 from sarcasm_export.neural.adapters import adapted
 from sarcasm_export.neural.checkpoints import Model
 from sarcasm_export.neural.loop import optimise
@@ -50,12 +54,15 @@ def fine_tune(
     phase: Phase,
     seed: int,
     checkpoint: Path,
+    tagged: Sequence[Tagged] = (),
 ) -> None:
     torch.manual_seed(seed)
     network = model.network
     encoded = [[(model.ids(item.text, item.context), item) for item in group] for group in groups]
     batches = batched(encoded, seed, phase.batch_tokens)
-    say(f"  {sum(map(len, groups)):,} texts in {len(batches):,} steps")
+    spans = batched([[span_task.encode(model, item)] for item in tagged], seed, phase.batch_tokens)
+    span_head = span_task.new_head(network.shape.hidden)
+    say(f"  {sum(map(len, groups)) + len(tagged):,} texts in {len(batches) + len(spans):,} steps")
 
     def states_of(batch: Sequence[Row]) -> Tensor:
         return torch.cat([teacher[item.text, item.context].states for _, item in batch]).float()
@@ -84,6 +91,13 @@ def fine_tune(
             loss += phase.sentiment * _sentiment_loss(network.sentiment(features.float()), items)
         return loss
 
+    def span_loss_of(batch: list[span_task.TaggedRow]) -> Tensor:
+        with mixed_precision(enabled=not phase.rank):
+            return span_task.loss(network, span_head, batch)
+
+    steps = [partial(loss_of, batch) for batch in batches] + [partial(span_loss_of, batch) for batch in spans]
+    if spans:
+        random.Random(seed).shuffle(steps)
     sample = Packed([ids for batch in batches[:4] for ids, _ in batch])
     with adapted(network, lambda: network(sample), phase.rank):
         network.requires_grad_(True)
@@ -92,7 +106,8 @@ def fine_tune(
         network.layers[: phase.frozen_layers].requires_grad_(False)
         if phase.frozen_layers:
             network.context.requires_grad_(False)  # or the backward pass would go through them all the same
-        optimise(network, batches, loss_of, phase.rate, checkpoint, phase.final_rate)
+        trained = nn.ModuleList([network, span_head]) if spans else network
+        optimise(trained, steps, operator.call, phase.rate, checkpoint, phase.final_rate)
 
 
 def _sentiment_loss(logits: Tensor, items: Sequence[TrainingExample]) -> Tensor:
