@@ -37,6 +37,16 @@ def _caption(row: Mapping[str, Any]) -> str:
     return time if row["false_alarms"] is None else f"{time} ({row['false_alarms']:.1%} false alarms)"
 
 
+def trade(points: Mapping[str, tuple[float, float]], path: Path) -> None:
+    """Each model's latency and AUROC."""
+    axes = _axes("mean ms, less is better", "mean AUROC")
+    axes.scatter(*zip(*points.values(), strict=True), color=_OURS)
+    for name, point in points.items():
+        axes.annotate(name, point, (6, -3), textcoords="offset points", fontsize=8)
+    axes.margins(0.15)
+    axes.figure.savefig(path, dpi=110)
+
+
 def accuracy(trials: Sequence[Trial]) -> Iterator[tuple[str, str]]:
     """Titles and SVG drawings, over the pooled corpora that have both classes."""
     if not (trials := [trial for trial in trials if 0 < trial.labels.mean() < 1]):
