@@ -30,6 +30,7 @@ phases = [
 model = '{model}'
 layers = [1, 2]
 vocabulary = 800
+averaged = 2
 
 [[small.phases]]
 corpora = {{ written = 0.15, written-turns = 0.04 }}
@@ -38,6 +39,9 @@ rate = 2e-3
 sentiment = 1
 embeddings = true
 unrelated_context = 0.1
+
+[[small.phases]]
+corpora = {{ written = 0.02 }}
 
 [symbolic]
 corpora = {{ written = 0.1, written-sincere = 0.2 }}

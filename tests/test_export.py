@@ -243,6 +243,7 @@ def head_step(cost, margins):
         ("[tagger]\nmodel = '", "[tagger]\nmodel = 'WIDE' # '", "is 32 wide"),
         ("[teacher]\nmodel = '", "[teacher]\nmodel = 'BERT' # '", "must be of RoBERTa's family"),
         ("[small]\nmodel = '", "[small]\nmodel = 'SLOW' # '", "no fast tokenizer"),
+        ("averaged = 2", "averaged = 0", "must be 1 or more"),
     ],
 )
 def test_a_recipe_that_cannot_work_fails_before_any_training(

@@ -171,6 +171,18 @@ def test_early_flags_add_few_false_alarms_to_any_corpus():
     assert 1 <= ((early >= above) & (final < 0))[6000:].sum() <= 3
 
 
+@pytest.mark.parametrize(("hidden", "below"), [(1, 1.01), (3, 4.01)])
+def test_corpora_with_few_catches_share_one_allowance(hidden, below):
+    """Four corpora have 20 catches each, so 97% lets them lose two in all, and none by itself."""
+    sources = np.repeat([*"abcd", "rich"], [400] * 4 + [800])
+    final = np.where((np.arange(2400) % 400 < 20) | (sources == "rich"), 1.0, -1.0)
+    early = np.where(final > 0, 2.0, np.tile([-2.0, -5.0], 1200))
+    early[sources == "rich"] = np.repeat([-1.0, 2.0], [100, 700])
+    early[: 400 * hidden : 400] = -4.0
+    step = exits.Recorded(0.2, early, np.ones(2400), np.zeros(2400, bool))
+    assert exits.fit(exits.Trial({"small": step}, final, final > 0, sources), 0.97)["small"].below == below
+
+
 @pytest.mark.parametrize("strategy", ["cascade", "quick", "neural", "symbolic", "structure", "witnesses"])
 def test_format_2_still_opens_and_scores_alike(strategy):
     expected = json.loads((FIXTURES / "bundle-v2.json").read_text())[strategy]

@@ -52,10 +52,13 @@ def _starts(main: Student, small: Student) -> dict[str, Student]:
 
 def _shapes(small: Student) -> dict[str, Student]:
     """Each reads the same texts twice."""
-    phase = _scaled(small.phases[0], 0.08)
+    phase = _scaled(small.phases[0], 0.025)
     last = replace(phase, final_rate=0.0)
     depths = ([1, 6], [1, 2, 6], [1, 2, 3, 6], [1, 2, 3, 4, 5, 6])
-    shapes = {f"{len(kept)} layers": replace(small, layers=kept, phases=[phase, last]) for kept in depths}
+    shapes = {
+        f"{len(kept)} layers": replace(small, layers=kept, phases=[phase, last], averaged=1)
+        for kept in depths
+    }
     for millions in (3.9, 2.5):
         narrowed = replace(shapes["3 layers"], phases=[phase, replace(last, millions=millions)])
         shapes[f"3 layers, narrowed to {millions}M"] = narrowed

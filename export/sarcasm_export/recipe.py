@@ -45,6 +45,7 @@ class Student:
     exits: list[int] = field(default_factory=list)
     vocabulary: int = 0
     layers: list[int] = field(default_factory=list)
+    averaged: int = 1
 
 
 @dataclass(frozen=True)

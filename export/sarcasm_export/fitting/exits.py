@@ -43,9 +43,12 @@ def fit(trial: Trial, recall_kept: float) -> dict[str, Exit]:
         return {}
     _, source, sizes = np.unique(trial.sources, return_inverse=True, return_counts=True)
     weights = 1 / sizes[source]
-    allowed = (1 - recall_kept) * np.bincount(source, found)
+    # A corpus with too few catches to lose one would let a single text set the margin, so those count as one.
+    few = (1 - recall_kept) * np.bincount(source, found) < 1
+    pool = np.where(few[source], len(sizes), source)
+    allowed = (1 - recall_kept) * np.bincount(pool, found)
     choices = [_choices(step, trial, found) for step in trial.steps.values()]
-    full = _macro_f1(trial.final >= 0, trial.labels, source)
+    full = _macro_f1(trial.final >= 0, trial.labels, pool)
     best, least = {}, float(weights.sum())
     for choice in product(*choices):
         waiting, flags, cost = np.ones(len(found), bool), np.zeros(len(found), bool), 0.0
@@ -57,8 +60,8 @@ def fit(trial: Trial, recall_kept: float) -> dict[str, Exit]:
         flags |= waiting & (trial.final >= 0)
         if (
             cost < least
-            and (np.bincount(source, found & ~flags) <= allowed).all()
-            and (full - _macro_f1(flags, trial.labels, source) <= _MACRO_F1_LOST).all()
+            and (np.bincount(pool, found & ~flags) <= allowed).all()
+            and (full - _macro_f1(flags, trial.labels, pool) <= _MACRO_F1_LOST).all()
         ):
             best, least = {name: c[0] for name, c in zip(trial.steps, choice, strict=True)}, cost
     return best

@@ -25,7 +25,7 @@ class Trainer:
 
         checkpoint = self._phases(
             "teacher", start, teacher.model, teacher.phases, [None] * len(teacher.phases)
-        )
+        )[-1]
         folder = checkpoint.with_suffix("")
         if not folder.exists() and not any(phase.millions for phase in teacher.phases):
             # A larger, slower model that `convert` and the latency benchmark's peers can take.
@@ -44,13 +44,28 @@ class Trainer:
             return self._start(student, inherited)
 
         origin = (student.model, student.layers, student.exits, student.vocabulary, teacher and teacher.name)
-        return self._phases("student", start, origin, student.phases, [teacher] * len(student.phases))
+        done = self._phases("student", start, origin, student.phases, [teacher] * len(student.phases))
+        return self._mean(done[-student.averaged :])
 
     def small(self, small: Student, main: Path) -> Path:
         """The small encoder. In a phase that has unlabelled text, the main encoder is its teacher."""
         teachers = [main if phase.unlabelled else None for phase in small.phases]
         origin = (small.model, small.layers, small.vocabulary)
-        return self._phases("small", lambda: self._start(small, None), origin, small.phases, teachers)
+        done = self._phases("small", lambda: self._start(small, None), origin, small.phases, teachers)
+        return self._mean(done[-small.averaged :])
+
+    def _mean(self, paths: Sequence[Path]) -> Path:
+        """Each phase forgets a little of the earlier ones' text, and the mean of their weights does not."""
+        if len(paths) == 1:
+            return paths[0]
+        if not (path := self.work.path("mean.pt", *paths)).exists():
+            *earlier, model = map(checkpoints.load, paths)
+            states = [each.network.state_dict() for each in (*earlier, model)]
+            mean = {name: sum(state[name] for state in states) / len(states) for name in states[0]}
+            model.network.load_state_dict(mean)
+            vocabulary.round_embeddings(model)
+            checkpoints.save(model, path)
+        return path
 
     def _start(self, student: Student, inherited: Path | None) -> Model:
         model = checkpoints.load(inherited) if inherited else checkpoints.pretrained(student.model)
@@ -68,13 +83,14 @@ class Trainer:
         origin: object,
         phases: Sequence[Phase],
         teachers: Sequence[Path | None],
-    ) -> Path:
+    ) -> list[Path]:
+        """Each phase's checkpoint."""
         if not phases:
             raise InputError(f"the {role} needs at least one phase")
         work = self.work
-        previous: Path | None = None
+        done: list[Path] = []
         for number, (phase, teacher) in enumerate(zip(phases, teachers, strict=True), 1):
-            own = self.library.digests(phase.corpora)
+            own, previous = self.library.digests(phase.corpora), done[-1] if done else None
             path = work.path(f"{role}{number}.pt", previous or origin, phase, teacher, *own)
             say(f"{role}: phase {number} of {len(phases)}{', done before' if path.exists() else ''}")
             if not path.exists():
@@ -104,6 +120,5 @@ class Trainer:
                 training.fine_tune(model, groups, outputs, phase, number, path.with_suffix(".step"), tagged)
                 checkpoints.save(model, path)
                 path.with_suffix(".step").unlink(missing_ok=True)
-            previous = path
-        assert previous
-        return previous
+            done.append(path)
+        return done

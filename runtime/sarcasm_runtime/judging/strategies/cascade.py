@@ -77,7 +77,7 @@ class Cascade(Symbolic):
         first = Step("semigraph", "semigraph", Stage.SYMBOLIC, 0.0, self._semigraph)
         if "small" in bundle.parts:
             (share,) = bundle.part("small", EncoderPart).shares or [0.2]
-            return [first, Step("small", "small", Stage.NEURAL, share, self._small)]
+            return [first, Step("small", "exit_small", Stage.NEURAL, share, self._small)]
         encoder = bundle.part("encoder", EncoderPart)
         shares = encoder.shares or [depth / encoder.depths[-1] for depth in encoder.depths]
         exits = (
@@ -95,7 +95,8 @@ class Cascade(Symbolic):
         ]
 
     def _small(self, batch: Sequence[Passage]) -> list[Estimate]:
-        return [Estimate(log_odds) for log_odds in self.scorer.heads(batch, -1, "small")]
+        self.scorer.heads(batch, -1, "small")
+        return [Estimate(self.scorer.scaled(p, "exit_small", "small", "semigraph")) for p in batch]
 
     def _early_exit(self, index: int, depth: int, batch: Sequence[Passage]) -> list[Estimate]:
         self.scorer.heads(batch, index)

@@ -61,7 +61,9 @@ class Strategy:
         turn = Passage(
             passage.context[-self.scorer.parts.bundle.max_bytes // 2 :], 0, passage.threshold_logit
         )
-        self.settle([alone, turn])
+        self.settle([turn])
+        if turn.log_odds > 0 or passage.quotes:
+            self.settle([alone])
         if turn.log_odds > 0 or (passage.quotes and alone.log_odds < self.scorer.calibration.context_floor):
             passage.context, passage.signals, passage.head = "", alone.signals, alone.head
             passage.settle(alone.stage, alone.log_odds)
