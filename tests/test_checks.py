@@ -149,7 +149,11 @@ def test_sentiment_counts_three_classes_and_the_sarcasm_that_hides_a_complaint(p
     monkeypatch.setattr(library, "load", lambda name, _: tweets if name == "airline-tweets" else reviews)
     engine = constant(parts, "cascade", -1.0, exits={})
     monkeypatch.setattr(engine.scorer, "sentiment_encoder", lambda: "encoder")
-    monkeypatch.setattr(parts.encoder, "sentiment", lambda _: (0.9, -0.9))
+    monkeypatch.setattr(
+        parts.encoder,
+        "sentiment",
+        lambda item: (0.9, -0.9 if "/" in "".join(item.encoding.tokens[1:-1]) else 0.9),
+    )
     found = list(checks.sentiment(engine, library, "dev"))
     assert column(found, "method") == ["intended", "literal", "VADER"] * 2
     assert [cell[:4] for cell in column(found, "accuracy")] == ["0.50", "0.25", "0.75"] * 2

@@ -133,7 +133,7 @@ def test_witnesses_answer_only_when_they_agree(texts):
 def test_structure_falls_back_to_the_head_without_tags():
     structure = Detector(strategy="structure")
     assert structure.classify("Wow, such a great hotel, the shower was broken.").stage == "structure"
-    assert structure.classify("It is at four.").stage == "neural"
+    assert structure.classify("Is it on?").stage == "neural"
 
 
 @pytest.mark.parametrize("strategy", ["cascade", "witnesses"])

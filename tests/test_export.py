@@ -65,7 +65,7 @@ def test_a_second_build_resumes_and_refuses_a_model_that_disagrees(
     monkeypatch.setattr(operators, "seven_bits", lambda weight: real(weight.roll(1, 0)))
     work = ["--work", tiny.with_name("tiny.work")]
     result = run(main, "build", tiny_recipe, "--output", tmp_path / "broken", *work, status=1)
-    assert result.stderr.count("done before") == 4
+    assert result.stderr.count("done before") == 5
     assert "disagree with PyTorch" in result.stderr
     assert list(tmp_path.iterdir()) == []
     assert "already exists" in run(main, "build", tiny_recipe, "--output", tiny, status=1).stderr

@@ -1,4 +1,5 @@
 import hashlib
+import lzma
 import re
 
 import numpy as np
@@ -17,8 +18,8 @@ def test_a_key_ignores_entities_and_spacing():
 
 def test_label_files_hold_keys_and_digits_alone_and_each_has_a_corpus():
     paths = list(labels.FOLDER.iterdir())
-    assert {path.stem for path in paths} == {corpus.labels for corpus in CORPORA.values()} - {""}
-    assert all(re.fullmatch(r"([0-9a-f]{12}\t\d\n)+", path.read_text()) for path in paths)
+    assert {path.name for path in paths} == {f"{c.labels}.tsv.xz" for c in CORPORA.values() if c.labels}
+    assert all(re.fullmatch(rb"([0-9a-f]{12}\t\d\n)+", lzma.decompress(path.read_bytes())) for path in paths)
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_a_long_text_is_the_mean_of_its_passages_by_length_and_strength(tiny):
     ]
     parts = [part.strip() for part in parts]
     with Detector(bundle=tiny) as detector:
-        first, second, both = (detector.sentiment(text).literal for text in (*parts, "\n\n".join(parts)))
+        first, second, both = (detector.sentiment(text).intended for text in (*parts, "\n\n".join(parts)))
     assert not math.isclose(first, second, abs_tol=1e-4)
     weights = len(parts[0]) * abs(first), len(parts[1]) * abs(second)
     assert both == pytest.approx(np.average([first, second], weights=weights), abs=1e-6)

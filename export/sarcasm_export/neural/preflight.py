@@ -9,7 +9,7 @@ def check(recipe: Recipe) -> None:
     teacher, student, tagger = recipe.teacher, recipe.student, recipe.tagger
     for plan in filter(None, (student, recipe.small)):
         if plan.averaged < 1 or any(phase.millions for phase in plan.phases[-plan.averaged :][1:]):
-            raise InputError("`averaged` must be 1 or more, and only the first of those phases may prune")
+            raise InputError("`averaged` must be 1 or more, and only the first of those may prune")
     main = teacher.model if teacher and student.model == "teacher" else student.model
     named = {main, *(plan.model for plan in (teacher, recipe.small, tagger) if plan)}
     configs = {name: open_config(name)[0] for name in named}
