@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -40,9 +41,9 @@ def _caption(row: Mapping[str, Any]) -> str:
 def trade(points: Mapping[str, tuple[float, float]], path: Path) -> None:
     """Each model's latency and AUROC."""
     axes = _axes("mean ms, less is better", "mean AUROC")
-    axes.scatter(*zip(*points.values(), strict=True), color=_OURS)
-    for name, point in points.items():
-        axes.annotate(name, point, (6, -3), textcoords="offset points", fontsize=8)
+    for (name, point), marker in zip(points.items(), cycle("osD^vP")):
+        axes.plot(*point, marker, label=name)
+    axes.legend(loc="lower right")
     axes.margins(0.15)
     axes.figure.savefig(path, dpi=110)
 

@@ -5,7 +5,7 @@ python -m sarcasm_bench.trials shapes --data data --work work --chart docs/shape
 """
 
 import tempfile
-import time
+import timeit
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -79,16 +79,13 @@ def _aurocs(model: checkpoints.Model, library: Library) -> dict[str, float]:
 
 
 def _milliseconds(model: checkpoints.Model, library: Library) -> float:
-    """In int8 on two threads, tokenising included."""
+    """In int8 on two threads, tokenising included. The best pass counts, since one takes about a second."""
     texts = [normalise(item.text) for item in library.load(_CORPORA[0], "dev")[:_TIMED]]
     with tempfile.TemporaryDirectory() as folder, drafting(Path(folder, "trial"), "trial", "en") as draft:
         graphs.write_encoder(draft, model, texts)
         with draft.running(threads=2) as parts:
-            parts.encoder.read(texts[:1])
-            began = time.perf_counter()
-            for text in texts:
-                parts.encoder.read([text])
-            return 1000 * (time.perf_counter() - began) / len(texts)
+            passes = timeit.repeat(lambda: [parts.encoder.read([text]) for text in texts], number=1, repeat=7)
+            return 1000 * min(passes) / len(texts)
 
 
 @click.command(help=__doc__)
