@@ -18,6 +18,7 @@ from sarcasm_runtime.errors import SarcasmError
 
 PEERS = (BARE, INT8, PIPELINE)
 _BEYOND = 5  # a percentile is given only if at least this many timings lie beyond it
+_LEAST_OF_A_CLASS = 30  # texts, for an AUROC
 _PEER_NAMES = {PIPELINE: "the transformers pipeline", INT8: "the same model in int8"}
 
 
@@ -95,11 +96,12 @@ def _summary(
             if scored and has_label.any()
             else {}
         )
+        supported = min(known.count(0), known.count(1)) >= _LEAST_OF_A_CLASS
         workloads[kind] = {
             "texts": len(times),
             **_times(times),
             "texts_per_second": len(times) / sum(part["batch_seconds"] for part in parts),
-            "auroc": accuracy.get("auroc"),
+            "auroc": accuracy.get("auroc") if supported else None,
             "false_alarms": accuracy.get("false_alarms"),
             "stages": {
                 stage: {"share": float((stages == stage).mean()), **_times(times[stages == stage])}

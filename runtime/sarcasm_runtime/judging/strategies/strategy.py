@@ -62,9 +62,10 @@ class Strategy:
             passage.context[-self.scorer.parts.bundle.max_bytes // 2 :], 0, passage.threshold_logit
         )
         self.settle([turn])
-        if turn.log_odds > 0 or passage.quotes:
-            self.settle([alone])
-        if turn.log_odds > 0 or (passage.quotes and alone.log_odds < self.scorer.calibration.context_floor):
+        if turn.log_odds <= 0 and not passage.quotes:
+            return
+        self.settle([alone])
+        if turn.log_odds > 0 or alone.log_odds < self.scorer.calibration.context_floor:
             passage.context, passage.signals, passage.head = "", alone.signals, alone.head
             passage.settle(alone.stage, alone.log_odds)
             passage.passes = alone.passes
