@@ -35,7 +35,7 @@ def _scaled(phase: Phase, factor: float, **changes: Any) -> Phase:
 
 
 def _starts(main: Student, small: Student) -> dict[str, Student]:
-    """Each gets about as much processor time as the main encoder's first phase, so the cheap read more."""
+    """Each gets about as much processor time as `main`'s one phase, so the cheap ones read more."""
     first = main.phases[0]
 
     def start(model: str, factor: float, **changes: Any) -> Student:
@@ -44,7 +44,7 @@ def _starts(main: Student, small: Student) -> dict[str, Student]:
     distilled = {"frozen_layers": 1, "rate": 6e-5}
     return {
         "distilroberta": start(_DISTILLED, 1.5, **distilled),
-        "distilroberta, taught by the first": start(_DISTILLED, 0.8, unlabelled={"sarc": 0.04}, **distilled),
+        "distilroberta, taught by the first": start(_DISTILLED, 0.8, unlabelled={"sarc": 0.01}, **distilled),
         "RoBERTa-base, adapters": start(main.model, 0.7, rank=16, rate=6e-4, final_rate=2e-4),
         "granite-30m": start(small.model, 4, frozen_layers=0, rate=1.5e-4, final_rate=5e-5),
     }
@@ -68,12 +68,9 @@ def _shapes(small: Student) -> dict[str, Student]:
 def _aurocs(model: checkpoints.Model, library: Library) -> dict[str, float]:
     found = {}
     for name in _CORPORA:
-        classes = [
-            [normalise(item.text) for item in library.load(name, "dev") if item.label == label]
-            for label in (0, 1)
-        ]
+        classes = [[item.text for item in library.load(name, "dev") if item.label == n] for n in (0, 1)]
         sincere, sarcastic = (texts[:: len(texts) // _MOST_OF_A_CLASS + 1] for texts in classes)
-        logits = training.predict(model, model.encode(sincere + sarcastic))[:, -1]
+        logits = training.predict(model, model.encode([normalise(t) for t in sincere + sarcastic]))[:, -1]
         found[name] = float(roc_auc_score([0] * len(sincere) + [1] * len(sarcastic), logits))
     return found | {"mean": float(np.mean(list(found.values())))}
 
@@ -97,7 +94,7 @@ def main(kind: str, data: Path, work: Path, chart: Path | None) -> None:
     default, library = recipe.load("default"), Library(data)
     assert default.small
     trainer = Trainer(library, Workspace(work))
-    opening = replace(default.student, phases=default.student.phases[:1])
+    opening = replace(default.student, phases=[_scaled(default.student.phases[0], 0.25)], averaged=1)
     first = trainer.student(replace(default, student=opening)) if kind == "starts" else Path()
     plans = _starts(opening, default.small) if kind == "starts" else _shapes(default.small)
     trained = {"RoBERTa-base": first} if kind == "starts" else {}
