@@ -9,6 +9,7 @@ import pytest
 import tokenizers
 import torch
 import transformers
+from sklearn.metrics import roc_auc_score
 
 from conftest import FIXTURES
 from hostile import samples
@@ -19,6 +20,8 @@ from sarcasm_edge import BundleError, Detector, InputError
 from sarcasm_edge.cli import main as sarcasm
 from sarcasm_edge.detector import open_bundle
 from sarcasm_export.cli import main as export
+from sarcasm_export.corpora.example import Example
+from sarcasm_export.fitting import probe
 from sarcasm_export.neural.network import Packed
 from sarcasm_export.neural.restore import restore
 from sarcasm_export.reasoner import decoder, gradient, prompt
@@ -89,7 +92,7 @@ def parrot(chat_model):
 @pytest.fixture(scope="module")
 def exported(parrot, run, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reasoner") / "exported"
-    run(export, "reasoner", parrot, "--output", folder, "--bundle", SMALL, "--texts", 8)
+    run(export, "reasoner", parrot, "--output", folder, "--bundle", SMALL, "--texts", 8, "--probe-texts", 24)
     return folder
 
 
@@ -126,8 +129,12 @@ def test_the_graph_follows_pytorch_through_both_caches(chat_model, kind, tmp_pat
     primed = Decoder(session, opening.cache, [])
     turn = primed.begin()
     found = [primed.read(turn, ids[70:85]), *(primed.read(turn, [token]) for token in ids[85:])]
-    wanted = model(torch.tensor([ids])).logits[0, 84:].detach().numpy()
-    assert np.linalg.norm(found - wanted) < 0.08 * np.linalg.norm(wanted)
+    result = model(torch.tensor([ids]), output_hidden_states=True)
+    for ours, wanted in (
+        (found, result.logits[0, 84:]),
+        (np.vstack(turn.states), result.hidden_states[1][0, 70:]),
+    ):
+        assert np.linalg.norm(ours - wanted.detach().numpy()) < 0.08 * wanted.norm()
 
 
 @pytest.mark.parametrize("folder", [SMALL, None])
@@ -199,10 +206,11 @@ def test_format_1_still_opens_and_reasons():
     detector = Detector(bundle=SMALL, strategy="fusion", reasoner=FIXTURES / "reasoner-v1")
     opinion = signal(detector.classify(MARKED))
     assert (opinion.score, opinion.details["read_from"]) == (0.9, "number")
+    assert "probe" not in opinion.details
 
 
 def test_three_signals_add_up(edited):
-    folder = edited({"gain": 2.0, "centre": 0.5, "steepness": 0.0})
+    folder = edited({"gain": 2.0, "centre": 0.5, "steepness": 0.0, "probe_gain": 0.5, "probe_centre": 1.0})
     verdict = Detector(strategy="fusion", reasoner=folder).classify(MARKED)
     opinion = signal(verdict)
     assert (verdict.stage, opinion.score, opinion.details["read_from"]) == ("reasoner", 0.9, "number")
@@ -211,7 +219,24 @@ def test_three_signals_add_up(edited):
     assert "but" in kept
     assert len(kept) == 9  # half of the reply's 17 words, which end at its score
     head = logit(Detector(strategy="neural").classify(MARKED).score)
-    assert logit(verdict.score) == pytest.approx(head + logit(signal(verdict, "marker").score) + 0.65 * 0.8)
+    pushes = 0.65 * 0.8 + 0.5 * (logit(opinion.details["probe"]) - 1)
+    assert logit(verdict.score) == pytest.approx(head + logit(signal(verdict, "marker").score) + pushes)
+
+
+def test_the_probe_reads_the_prompt_alone_whatever_is_generated(exported, texts):
+    reasoner = Detector(strategy="fusion", reasoner=exported)._engine.parts.reasoner
+    for text in ("", texts[0], " ".join(texts[:12])):  # the last is read in several runs
+        assert reasoner.think(text).probed == pytest.approx(reasoner.probe.log_odds(reasoner.features(text)))
+
+
+def test_the_probe_learns_what_the_states_show(exported, texts):
+    reasoner = Detector(strategy="fusion", reasoner=exported)._engine.parts.reasoner
+    examples = [
+        Example(text[:40] + " how nice" * 3 * (n % 2), n % 2, "train") for n, text in enumerate(texts)
+    ]
+    fitted = probe.fit(reasoner, [examples[:-20]], 200, 1)
+    scores = [fitted.log_odds(reasoner.features(item.text)) for item in examples[-20:]]
+    assert roc_auc_score([item.label for item in examples[-20:]], scores) > 0.9
 
 
 def test_the_reasoner_runs_only_when_it_can_matter(exported, texts):
@@ -301,6 +326,9 @@ def test_reproduce_fusion_resumes(exported, stand_ins, tmp_path):
     assert fusion.run(settings)["Signals"] == first["Signals"]
     assert cache.read_text().splitlines()[:-1] == lines[:-1]
     assert [row["texts"] for row in first["Signals"]] == [16] * 12
+    *each, both = first["AUROC on the texts that it is asked about"]
+    assert both["texts"] == sum(row["texts"] for row in each)
+    assert float(both["gain"].split()[0]) == pytest.approx(both["with both"] - both["without"], abs=1e-3)
     assert sum(row["texts"] for row in first["By entropy"]) == 3 * first["Reasoner alone"][0]["texts"]
 
 

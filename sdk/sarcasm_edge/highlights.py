@@ -130,7 +130,8 @@ def step(signal: Signal) -> str:
     if "gamma" in details:
         name += f" (weight {details['s_plus']:.2f} for sarcasm, {details['s_minus']:.2f} against)"
     elif "alpha" in details:
-        name += f" (its say in the score: {details['alpha']:.2f})"
+        probed = f"; a probe of its inner state gives {details['probe']:.2f}" if "probe" in details else ""
+        name += f" (its say in the score: {details['alpha']:.2f}{probed})"
     elif signal.name == "reasoner":
         return f"-     {name} " + ("timed out" if details["timeout"] else f"failed: {details['error']}")
     elif signal.name == "head":

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from sarcasm_bench import accuracy, footprint, statistics
 from sarcasm_bench.reproduce.settings import Settings
@@ -51,7 +52,40 @@ def run(settings: Settings) -> dict[str, Any]:
         "median tokens": float(np.median([record["reasoner"].get("tokens", 0) for record in asked] or [0])),
         "peak MB": max(record["peak"] or 0 for record in known.values()),
     }
-    return {**tables, "Cost": [cost]}
+    put = {
+        name: [(known[x.text], x.label) for x in sample if "push" in known[x.text].get("reasoner", {})]
+        for name, sample in samples.items()
+        if name != CORPORA[0]  # its label hashtags would decide
+    }
+    put["both"] = [pair for pairs in put.values() for pair in pairs]
+    gains = [{"corpus": name, **_gains(pairs)} for name, pairs in put.items()]
+    return {**tables, "AUROC on the texts that it is asked about": gains, "Cost": [cost]}
+
+
+def _gains(pairs: Sequence[tuple[Record, int | None]]) -> Record:
+    """Of the other signals, and with each part of the reasoner's opinion. The interval is a paired one."""
+    labels = np.array([label for _, label in pairs], bool)
+    if labels.all() or not labels.any():
+        return {"texts": len(pairs)}
+    fused = np.array([logit(record["score"]) for record, _ in pairs])
+    push, probed = (
+        np.array([record["reasoner"].get(key, 0) for record, _ in pairs]) for key in ("push", "probe_push")
+    )
+    scores = {
+        "without": fused - push,
+        "with the written score": fused - probed,
+        "with the probe": fused - push + probed,
+        "with both": fused,
+    }
+
+    def auroc(name: str, counts: np.ndarray | None = None) -> np.ndarray:
+        return np.asarray(statistics.measures(labels, expit(scores[name]), labels, counts)["auroc"])
+
+    drawn = [auroc("with both", rows) - auroc("without", rows) for rows in statistics.resamples(len(labels))]
+    low, high = np.quantile(np.concatenate(drawn), [0.025, 0.975])
+    found = {name: float(auroc(name)[0]) for name in scores}
+    gain = {"value": found["with both"] - found["without"], "low": low, "high": high}
+    return {"texts": len(pairs), **found, "gain": accuracy.shown(gain)}
 
 
 def _records(engine: Engine, texts: Sequence[str], path: Path) -> dict[str, Record]:

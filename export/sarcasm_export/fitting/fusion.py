@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sarcasm_export.corpora.example import Example
+from sarcasm_export.fitting import probe
 from sarcasm_export.fitting.regression import balanced, log_loss, logistic
 from sarcasm_export.progress import say
 from sarcasm_runtime.bundle.calibration import logit
@@ -19,6 +20,19 @@ from sarcasm_runtime.text.normalise import normalise
 
 UNFITTED = Fusion(0.0, 0.0, least_trust=0.3, centre=0.5, gain=0.0, band=0.75, reads_compressed=False)
 _PENALTY = 1.0  # toward no gain, so that a reasoner that knows nothing changes little
+
+
+def with_probe(
+    reasoner: Reasoner, neural: Engine, corpora: Sequence[Sequence[Example]], count: int
+) -> Fusion:
+    """The probe's constants. It generates nothing, so it can take more texts than the written score."""
+    assert reasoner.probe
+    texts, labels, before = _hard_cases(neural, corpora, count)
+    scores = np.array([reasoner.probe.log_odds(row) for row in probe.features(reasoner, texts)])
+    weights = balanced(labels, [""] * len(labels))
+    centre = float(np.average(scores, weights=weights))
+    gain = max(0.0, float(logistic(scores - centre, labels, weights, _PENALTY, before)[1]))
+    return replace(reasoner.fusion, probe_centre=centre, probe_gain=gain)
 
 
 def fit(
@@ -36,7 +50,7 @@ def fit(
             raise InputError("the model ran out of time on a short text; raise --seconds") from None
     entropies = np.array([thought.entropy for thought in thoughts])
     reasoner.fusion = fusion = replace(
-        UNFITTED, mean_entropy=float(entropies.mean()), steepness=1 / max(float(entropies.std()), 1e-3)
+        reasoner.fusion, mean_entropy=float(entropies.mean()), steepness=1 / max(float(entropies.std()), 1e-3)
     )
     trust = np.array([fusion.trust(entropy) for entropy in entropies])
     weights = balanced(labels, [""] * len(labels))
@@ -45,6 +59,9 @@ def fit(
         "compressed": [thought.reading_of(reasoner.shorten(thought)).score for thought in thoughts],
     }
     fits, losses = {}, {"without": log_loss(before, labels, weights)}
+    if reasoner.probe:
+        before = before + [fusion.probe_push(thought.probed or 0.0) for thought in thoughts]
+        losses["probe"] = log_loss(before, labels, weights)
     for name, scores in readings.items():
         centre = float(np.average(scores, weights=weights * trust))
         evidence = trust * (np.array(scores) - centre)

@@ -1,15 +1,17 @@
 """Write a reasoner's folder."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from sarcasm_export.corpora.catalogue import Library
+from sarcasm_export.corpora.example import Example, Split
 from sarcasm_export.draft import Draft, drafting
-from sarcasm_export.fitting import fusion
+from sarcasm_export.fitting import fusion, probe
 from sarcasm_export.progress import say
 from sarcasm_export.reasoner import decoder, gradient, prompt
 from sarcasm_runtime.bundle.manifest import Bundle
@@ -22,34 +24,55 @@ from sarcasm_runtime.reasoner.decoder import Decoder, empty_cache
 from sarcasm_runtime.reasoner.reasoner import Reasoner
 
 NEW_TOKENS = 120
-_DEVELOPMENT = ("written", "tweeteval", "isarcasm")  # those that the data folder has
+_DEVELOPMENT = ("written", "tweeteval", "isarcasm")
+_TRAINING = (*_DEVELOPMENT, "airline-tweets", "sarc", "bamman-smith", "goemotions")
 _CHECKED_TOKENS = 24
 _LEAST_CORRELATION = 0.8
 
 
+class Counts(NamedTuple):
+    """How many texts to fit on."""
+
+    written: int  # development texts, for the written score's gain
+    probe: int  # training texts; a quarter as many development texts then set its gain
+
+
 def build(
-    name: str, output: Path, bits: int, seconds: float, count: int, bundle: Bundle, library: Library
+    name: str, output: Path, bits: int, seconds: float, counts: Counts, bundle: Bundle, library: Library
 ) -> None:
     parts = Parts(bundle)
     neural = Engine(parts, "neural")
-    present = [key for key in _DEVELOPMENT if (library.data / library.corpora[key].folder).exists()]
-    corpora = [library.load(key, "dev") for key in present]
     with drafting(output, "reasoner", bundle.language) as draft:
+        corpora = _load(draft, library, _DEVELOPMENT, "dev")
         say(f"{name}: {bits} bits")
         _add_decoder(draft, name, bits, seconds)
         say("the classifier's gradient")
         gradient.add_gradient(draft, parts, [item.text for item in corpora[0][:16]])
-        say(f"fitting on development text of {', '.join(present)}")
-        for key in present:
-            draft.credit(key, library.corpora[key].credit, library.corpora[key].licence)
         draft.write_manifest()
-        fitted, report = fusion.fit(
-            Reasoner(Bundle.open(draft.folder), parts.threads), neural, corpora, count
-        )
+        reasoner = Reasoner(Bundle.open(draft.folder), parts.threads)
+        if counts.probe:
+            training = _load(draft, library, _TRAINING, "train")
+            say("the probe")
+            reasoner.probe = probe.fit(reasoner, training, counts.probe, bundle.normaliser_version)
+            draft.add_arrays("probe", asdict(reasoner.probe))
+            say("the probe's gain")
+            reasoner.fusion = fusion.with_probe(reasoner, neural, corpora, counts.probe // 4)
+        say("the written score's gain")
+        fitted, report = fusion.fit(reasoner, neural, corpora, counts.written)
         draft.parts["reasoner"] |= {"fusion": asdict(fitted), "development": report}
     parts.close()
-    say(f"  gain {fitted.gain:.2f}; {', '.join(f'{key} {value}' for key, value in report.items())}")
+    shown = {"gain": round(fitted.gain, 2), "probe_gain": round(fitted.probe_gain, 2), **report}
+    say(f"  {', '.join(f'{key} {value}' for key, value in shown.items())}")
     say(f"wrote {output}; use it with --strategy fusion --reasoner")
+
+
+def _load(draft: Draft, library: Library, names: Sequence[str], split: Split) -> list[list[Example]]:
+    """Those of the corpora that the data folder has. The draft credits them."""
+    present = [name for name in names if (library.data / library.corpora[name].folder).exists()]
+    say(f"{split} text of {', '.join(present)}")
+    for name in present:
+        draft.credit(name, library.corpora[name].credit, library.corpora[name].licence)
+    return [library.load(name, split) for name in present]
 
 
 def _add_decoder(draft: Draft, name: str, bits: int, seconds: float) -> None:

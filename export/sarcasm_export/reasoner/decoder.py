@@ -1,7 +1,8 @@
 """Write a Llama-style decoder as one quantized graph.
 
 It takes two caches. The shared one holds the prompt and is only read, so no step copies it, and one
-copy serves every text. Only the last token's logits are computed.
+copy serves every text. Only the last token's logits are computed. Its last output is every new token's
+state in a middle layer, for the probe.
 """
 
 from pathlib import Path
@@ -19,6 +20,7 @@ from sarcasm_runtime.errors import InputError
 
 FAMILY = ("llama", "mistral", "qwen2", "qwen3")
 _BLOCK = 32
+_PROBED = 0.6  # of the layers lie under the probe
 _INT8_PRODUCTS = 4  # MatMulNBits' accuracy level
 
 
@@ -59,6 +61,8 @@ def write(model: Any, bits: int, folder: Path) -> list[str]:
         graph = _Graph(Writer(weights), model, bits)
         add, states = graph.add, graph.embed()
         for number, layer in enumerate(body.layers):
+            if number == int(_PROBED * depth):
+                middle = states
             if number % 8 == 0:
                 say(f"  layer {number + 1} of {depth}")
             states = add(
@@ -73,7 +77,7 @@ def write(model: Any, bits: int, folder: Path) -> list[str]:
         # Four bits here would blur the choice between tokens, and the entropy with it.
         logits = graph.linear(model.lm_head, graph.norm(body.norm, states), bits=8)
         outputs = {f"cache{number}": name for number, name in enumerate(graph.cache)}
-        add.save(folder / "reasoner.onnx", inputs, {"logits": logits, **outputs})
+        add.save(folder / "reasoner.onnx", inputs, {"logits": logits, **outputs, "states": middle})
     return ["reasoner.onnx", "reasoner.weights"]
 
 

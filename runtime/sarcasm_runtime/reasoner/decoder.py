@@ -16,6 +16,7 @@ class Turn:
 
     cache: list[np.ndarray]
     unread: list[int] = field(default_factory=list)
+    states: list[np.ndarray] = field(default_factory=list)  # a middle layer's, where the graph gives them
 
 
 def empty_cache(layers: int, heads: int, size: int) -> list[np.ndarray]:
@@ -56,7 +57,9 @@ class Decoder:
                 "mask": np.where(np.arange(own[-1] + 1) > own[:, None], -np.inf, 0).astype(np.float32),
                 **{f"own{number}": array for number, array in enumerate(turn.cache)},
             }
-            logits, *turn.cache = self._session.run(None, inputs | self._shared)
+            logits, *rest = self._session.run(None, inputs | self._shared)
+            turn.cache = rest[: len(self._shared)]
+            turn.states += rest[len(self._shared) :]
         if not np.isfinite(logits).all():
             raise FloatingPointError("the model's logits are not finite")
         return np.asarray(logits[0])

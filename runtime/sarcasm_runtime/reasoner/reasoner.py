@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sarcasm_runtime import forks
+from sarcasm_runtime.bundle.calibration import sigmoid
 from sarcasm_runtime.bundle.manifest import MANIFEST, Bundle
 from sarcasm_runtime.bundle.settings import NetworkPart, ReasonerPart
 from sarcasm_runtime.errors import BundleError
@@ -15,8 +16,9 @@ from sarcasm_runtime.execution import sessions
 from sarcasm_runtime.neural.encoder import open_tokenizer
 from sarcasm_runtime.reasoner import score_reader
 from sarcasm_runtime.reasoner.compression import compress
-from sarcasm_runtime.reasoner.decoder import Decoder
+from sarcasm_runtime.reasoner.decoder import Decoder, Turn
 from sarcasm_runtime.reasoner.fusion import Fusion
+from sarcasm_runtime.reasoner.probe import Probe, pooled
 from sarcasm_runtime.reasoner.score_reader import UNDECIDED, Reading
 from sarcasm_runtime.verdict import Signal
 
@@ -29,6 +31,7 @@ class Thought(NamedTuple):
     reading: Reading
     entropy: float
     tokens: int
+    probed: float | None  # the probe's log-odds, in a folder that has one
 
     def reading_of(self, shortened: str) -> Reading:
         """What the compressed reasoning says. Where that is undecided, the whole one's reading stands."""
@@ -55,6 +58,7 @@ class Reasoner:
         try:
             constants: dict[str, Any] = self._settings.fusion
             self.fusion = Fusion(**constants)
+            self.probe = Probe(**folder.arrays("probe.npz")) if "probe" in folder.parts else None
             self._tokenizer = open_tokenizer(folder.folder / "reasoner.tokenizer.json")
             self._classifier_tokenizer = open_tokenizer(folder.folder / "gradient.tokenizer.json")
         except (ValueError, TypeError, OSError) as error:
@@ -98,6 +102,10 @@ class Reasoner:
         after = thought.reading_of(shortened)
         reading = after if fusion.reads_compressed else thought.reading
         push = fusion.push(reading.score, thought.entropy)
+        probed = {}
+        if thought.probed is not None:
+            probed = {"probe": sigmoid(thought.probed), "probe_push": fusion.probe_push(thought.probed)}
+            push += probed["probe_push"]
         details = {
             "H": thought.entropy,
             "alpha": fusion.trust(thought.entropy),
@@ -109,6 +117,7 @@ class Reasoner:
             "read_from": reading.source,
             "tokens": thought.tokens,
             "timeout": False,
+            **probed,
         }
         return Opinion(Signal("reasoner", reading.score, details), push)
 
@@ -124,13 +133,22 @@ class Reasoner:
         """What follows the stored prompt. The text is encoded by itself, so it yields no control token."""
         return [*self._tokenizer.encode(text, add_special_tokens=False).ids, *self._settings.answer]
 
+    def features(self, text: str) -> np.ndarray:
+        """What the probe reads. Nothing is generated."""
+        decoder, prompt = self.load(), self.prompt(text)
+        decoder.read(turn := decoder.begin(), prompt)
+        return self._pooled(turn, prompt)
+
+    def _pooled(self, turn: Turn, prompt: list[int]) -> np.ndarray:
+        return pooled(np.vstack(turn.states)[: len(prompt)], len(prompt) - len(self._settings.answer))
+
     def _think(self, text: str) -> Thought:
-        decoder, spell = self.load(), self._tokenizer.decode
+        decoder, spell, prompt = self.load(), self._tokenizer.decode, self.prompt(text)
         with self._lock:
             turn, deadline = decoder.begin(), time.monotonic() + self._settings.seconds
             written, entropy = decoder.generate(
                 turn,
-                self.prompt(text),
+                prompt,
                 max(1, self._settings.new_tokens),
                 deadline,
                 lambda ids: score_reader.is_finished(spell(ids)),
@@ -143,4 +161,5 @@ class Reasoner:
                     Reading(score_reader.read_forced(spell(answer)), "forced"),
                     written + answer,
                 )
-        return Thought(reasoning, reading, entropy, len(written))
+        probed = self.probe.log_odds(self._pooled(turn, prompt)) if self.probe else None
+        return Thought(reasoning, reading, entropy, len(written), probed)
