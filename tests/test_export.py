@@ -18,6 +18,7 @@ from sarcasm_export import parity, recipe
 from sarcasm_export.cli import main
 from sarcasm_export.convert import sarcastic_class
 from sarcasm_export.corpora import written
+from sarcasm_export.corpora.catalogue import CORPORA
 from sarcasm_export.fitting import exits, structure
 from sarcasm_export.neural import adapters, checkpoints, loop, operators, pruning, training, vocabulary
 from sarcasm_export.neural.network import Packed
@@ -226,7 +227,9 @@ def test_calibrate_meets_the_users_limit(run, triples, tmp_path):
 
 def test_packaged_recipes_load_and_a_typo_is_named(tmp_path, tiny_recipe):
     assert "snarks" not in recipe.load("default").corpora
-    assert not {"tweeteval", "ghosh-veale", "everyday-tweets"} & set(recipe.load("permissive").corpora)
+    permissive = recipe.load("permissive")
+    assert {CORPORA[name].licence for name in permissive.corpora} <= {"MIT", "Apache 2.0", "CC BY 4.0"}
+    assert not permissive.symbolic.treebanks
     (tmp_path / "typo.toml").write_text(tiny_recipe.read_text().replace("exits", "exists"))
     with pytest.raises(InputError, match=r"recipe\.student has no setting 'exists'"):
         recipe.load(str(tmp_path / "typo.toml"))
