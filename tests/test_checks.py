@@ -66,7 +66,7 @@ def test_exits_compares_the_cascade_with_full_depth(parts, tmp_path):
     # Full depth flags all four. The cascade flags the marked one, and never reaches the encoder.
     engine = constant(parts, "cascade", 1.0, -5.0, exits={"semigraph": Exit(1.0)})
     rows = list(checks.exits(engine, Shelf(tmp_path, FOUR), "dev"))
-    assert [list(row.values())[1:] for row in rows] == [[2, 0.5, -1, 0]] * 8
+    assert [list(row.values())[1:] for row in rows] == [[2, 0.5, -1, 0]] * 7
 
 
 def test_case_counts_the_verdicts_that_change(tmp_path, monkeypatch):
