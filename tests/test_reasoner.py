@@ -209,6 +209,21 @@ def test_format_1_still_opens_and_reasons():
     assert "probe" not in opinion.details
 
 
+def test_format_1_with_a_probe_still_opens_and_reads_it(tmp_path):
+    # The second fixture holds only the files in which it differs from the first.
+    for name in ("reasoner-v1", "reasoner-v1-probe"):
+        shutil.copytree(FIXTURES / name, tmp_path, dirs_exist_ok=True)
+    verdict = Detector(bundle=SMALL, strategy="fusion", reasoner=tmp_path).classify(MARKED)
+    assert signal(verdict).details["probe"] == pytest.approx(0.511, abs=0.003)
+
+
+def test_one_probe_text_is_enough_to_export(parrot, run, tmp_path):
+    folder = tmp_path / "reasoner"
+    run(export, "reasoner", parrot, "--output", folder, "--bundle", SMALL, "--texts", 6, "--probe-texts", 1)
+    verdict = Detector(bundle=SMALL, strategy="fusion", reasoner=folder).classify(MARKED)
+    assert 0 < signal(verdict).details["probe"] < 1
+
+
 def test_three_signals_add_up(edited):
     folder = edited({"gain": 2.0, "centre": 0.5, "steepness": 0.0, "probe_gain": 0.5, "probe_centre": 1.0})
     verdict = Detector(strategy="fusion", reasoner=folder).classify(MARKED)

@@ -29,9 +29,7 @@ def with_probe(
     assert reasoner.probe
     texts, labels, before = _hard_cases(neural, corpora, count)
     scores = np.array([reasoner.probe.log_odds(row) for row in probe.features(reasoner, texts)])
-    weights = balanced(labels, [""] * len(labels))
-    centre = float(np.average(scores, weights=weights))
-    gain = max(0.0, float(logistic(scores - centre, labels, weights, _PENALTY, before)[1]))
+    centre, gain = _centre_and_gain(scores, np.ones(len(scores)), labels, before)
     return replace(reasoner.fusion, probe_centre=centre, probe_gain=gain)
 
 
@@ -55,21 +53,28 @@ def fit(
     trust = np.array([fusion.trust(entropy) for entropy in entropies])
     weights = balanced(labels, [""] * len(labels))
     readings = {
-        "whole": [thought.reading.score for thought in thoughts],
-        "compressed": [thought.reading_of(reasoner.shorten(thought)).score for thought in thoughts],
+        "whole": np.array([thought.reading.score for thought in thoughts]),
+        "compressed": np.array([thought.reading_of(reasoner.shorten(thought)).score for thought in thoughts]),
     }
     fits, losses = {}, {"without": log_loss(before, labels, weights)}
     if reasoner.probe:
         before = before + [fusion.probe_push(thought.probed or 0.0) for thought in thoughts]
         losses["probe"] = log_loss(before, labels, weights)
     for name, scores in readings.items():
-        centre = float(np.average(scores, weights=weights * trust))
-        evidence = trust * (np.array(scores) - centre)
-        gain = max(0.0, float(logistic(evidence, labels, weights, _PENALTY, before)[1]))
+        centre, gain = _centre_and_gain(scores, trust, labels, before)
         fits[name] = replace(fusion, centre=centre, gain=gain, reads_compressed=name == "compressed")
-        losses[name] = log_loss(before + gain * evidence, labels, weights)
+        losses[name] = log_loss(before + gain * trust * (scores - centre), labels, weights)
     report = {f"log_loss_{name}": round(loss / len(texts), 4) for name, loss in losses.items()}
     return fits[min(fits, key=losses.__getitem__)], {"texts": len(texts), **report}
+
+
+def _centre_and_gain(
+    scores: np.ndarray, trust: np.ndarray, labels: np.ndarray, before: np.ndarray
+) -> tuple[float, float]:
+    """The score that says nothing, and what each unit above it should add to the log-odds `before`."""
+    weights = balanced(labels, [""] * len(labels))
+    centre = float(np.average(scores, weights=weights * trust))
+    return centre, max(0.0, float(logistic(trust * (scores - centre), labels, weights, _PENALTY, before)[1]))
 
 
 def _hard_cases(

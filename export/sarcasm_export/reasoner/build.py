@@ -1,5 +1,6 @@
 """Write a reasoner's folder."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -56,7 +57,7 @@ def build(
             reasoner.probe = probe.fit(reasoner, training, counts.probe, bundle.normaliser_version)
             draft.add_arrays("probe", asdict(reasoner.probe))
             say("the probe's gain")
-            reasoner.fusion = fusion.with_probe(reasoner, neural, corpora, counts.probe // 4)
+            reasoner.fusion = fusion.with_probe(reasoner, neural, corpora, math.ceil(counts.probe / 4))
         say("the written score's gain")
         fitted, report = fusion.fit(reasoner, neural, corpora, counts.written)
         draft.parts["reasoner"] |= {"fusion": asdict(fitted), "development": report}
