@@ -152,6 +152,16 @@ def test_a_fraction_from_the_end_is_what_one_from_the_start_left_out(library):
     assert first | rest == drawn(1, False)
 
 
+def test_plain_thins_out_the_plainly_literal_texts_alone(library):
+    def counts(**settings):
+        groups = mixture.draw(library, Phase({"written-stock": 1}, **settings), "seed")
+        return Counter(group[0].probability < 0.1 for group in groups)
+
+    whole, thinned = counts(), counts(plain={"written-stock": 0.25})
+    assert thinned[False] == whole[False] > 0
+    assert thinned[True] / whole[True] == pytest.approx(0.25, abs=0.04)
+
+
 def test_nothing_of_a_japanese_speakers_tag_is_left(tmp_path):
     turns = [("BQ: <BV>さん、また明日。", "いいえ"), ("A: Bさん、\nさすがです。", "はい")]
     rows = ({"input": f"会話:\nA: 雨です。\n\n発言:\n{turn}", "output": answer} for turn, answer in turns)

@@ -16,6 +16,7 @@ from sarcasm_runtime.text.normalise import normalise
 
 _WRAPPED = 300  # characters, at most, of a text set among other sentences
 _SELF_CONTAINED = 45  # characters; an earlier turn could change the meaning of a shorter text
+_PLAIN = 0.1  # a lower probability is that of the digits 0 and 1
 _MOCKED = 0.004  # of the short texts get the mark of alternating case, which the corpora are too old to have
 
 
@@ -97,6 +98,8 @@ def draw(library: Library, phase: Phase, seed: str) -> list[list[TrainingExample
             given = phase.offsets.get(name)
             offset = class_offset(library.load(name, "train")) if given is None else given
             found = groups_of(library, name, amount, wanted, phase.from_end)
+            if name in phase.plain:
+                found = [group for group in found if _is_kept(group, phase.plain[name], seed)]
             groups += ([_for_training(item, offset, given is not None) for item in group] for group in found)
     filler = texts_of(library, {"written-sincere": 1}) if phase.wrap else []
     turns = [item.text for group in groups for item in group]
@@ -113,6 +116,12 @@ def draw(library: Library, phase: Phase, seed: str) -> list[list[TrainingExample
                 group = [*group, TrainingExample(_mocked(key), 0.94)]
         drawn.append(_restyled(group, chance))
     return drawn
+
+
+def _is_kept(group: Sequence[Example], kept: float, seed: str) -> bool:
+    """Plainly literal texts are most of a real corpus and teach least, so only the share `kept` stays."""
+    plain = all(item.probability is not None and item.probability < _PLAIN for item in group)
+    return not plain or share(f"plain/{seed}/{group[0].text}") < kept
 
 
 def _for_training(item: Example, offset: float, always: bool) -> TrainingExample:

@@ -30,6 +30,7 @@ class Phase:
     offsets: Amounts = field(default_factory=dict)
     tags: Amounts = field(default_factory=dict)
     from_end: bool = False
+    plain: Amounts = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
