@@ -109,6 +109,16 @@ def test_int8_adapters_give_the_true_gradients():
     assert all((ours - true).norm() < 0.04 * true.norm() for ours, true in zip(*pairs, strict=True))
 
 
+def test_rounding_keeps_the_mean_output_when_some_tokens_have_an_outsized_channel():
+    torch.manual_seed(0)
+    linear, rows = torch.nn.Linear(64, 32), torch.randn(400, 64)
+    linear.weight.data[:, 0] *= 0.01  # so small that it rounds badly
+    rows[::4, 0] = 400
+    centre = rows.mean(0)
+    rounded = operators.Int8Linear(linear, (centre, (rows - centre).abs().amax(0)))
+    assert (rounded(rows.half()).float() - linear(rows)).mean(0).abs().max() < 0.002
+
+
 def test_pruning_removes_what_does_nothing(checkpoint, texts):
     model = checkpoints.pretrained(str(checkpoint()))
     for layer in model.network.layers:

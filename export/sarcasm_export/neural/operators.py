@@ -16,7 +16,7 @@ from sarcasm_export.neural.network import Layout
 from sarcasm_export.neural.vocabulary import four_bits
 
 _OUTSIZED = 4  # times the typical channel's reach
-_MOVED = 0.75  # the share of a channel's excess, in logarithms, that moves into the weights
+_MOVED = 0.5  # the share of a channel's excess, in logarithms, that moves into the weights
 
 
 def _microsoft(name: str, like: Callable[..., Tensor], *inputs: Any, **attributes: Any) -> Tensor:
@@ -113,6 +113,10 @@ class Int8Linear(nn.Module):
         bias = bias if centre is None else bias + weight @ centre
         weight = weight if spread is None else weight * spread
         integers, scale = seven_bits(weight)
+        if inputs and centre is None:
+            # Rounding moves the mean output: far, where a channel is as outsized as some of XLM-RoBERTa's.
+            mean = inputs[0] if spread is None else inputs[0] / spread
+            bias = bias + (weight - integers * scale[:, None]) @ mean
         self.register_buffer("weight", integers.T.contiguous())
         self.register_buffer("scale", scale)
         self.register_buffer("zero", torch.zeros((), dtype=torch.int8))
