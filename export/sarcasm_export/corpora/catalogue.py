@@ -50,6 +50,7 @@ _TWEETEVAL = _labelled(
 _ISARCASM = _labelled("isarcasmeval", public.isarcasm, "Abu Farha et al. 2022", "MIT", trust=0.5)
 _SARC = _real("sarc-a", social.sarc, "Khodak et al. 2018", name="sarc")
 _APPS = _real("app-reviews", customers.app_reviews, "Girishgh7/project-p1 on GitHub")
+_GOEMOTIONS = _real("goemotions", social.goemotions, "Demszky et al. 2020", "Apache 2.0")
 CORPORA = {
     "written": _ours("triples", written.triples),
     "written-sincere": _ours("sincere", written.sincere),
@@ -59,6 +60,7 @@ CORPORA = {
     "written-customers": _ours("customers", written.customers),
     "written-turns": _ours("turns", written.turns),
     "written-answers": _ours("answers", written.answers),
+    "written-posts": _ours("posts", written.posts),
     "written-japanese": _ours("japanese", written.triples),
     "tweeteval": _TWEETEVAL,
     "tweeteval-tagged": replace(_TWEETEVAL, keep_tags=True),
@@ -94,7 +96,9 @@ CORPORA = {
     "five-star-reviews": replace(_APPS, read=customers.five_star_reviews, labels=""),
     "code-reviews": _real("code-reviews", customers.code_reviews, "Sarker et al. 2023", "GPL 3"),
     "ubuntu-irc": _real("ubuntu-irc", customers.ubuntu_irc, "Kummerfeld et al. 2019", "CC BY 4.0"),
-    "goemotions": _real("goemotions", social.goemotions, "Demszky et al. 2020", "Apache 2.0"),
+    "goemotions": _GOEMOTIONS,
+    # The same texts with the labels of the rest, which the default recipe takes as unlabelled.
+    "goemotions-rest": replace(_GOEMOTIONS, labels="goemotions-rest"),
     "sarc": _SARC,
     "sarc-replies": replace(_SARC, read=social.sarc_replies, labels="sarc-replies", by_model=False),
     "bamman-smith": _real("bamman-smith", social.bamman_smith, "Bamman and Smith 2015"),

@@ -1,5 +1,6 @@
 """Readers for the project's own model-written text. `docs/written-corpus.md` has the formats."""
 
+import lzma
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -69,8 +70,19 @@ def stock_phrases(folder: Path) -> Iterator[Example]:
     for path in sorted(folder.glob("*.tsv")):
         for line in read_lines(path):
             family, digit, text = line.split("\t")
-            split = hashed_split(family, dev=0.1, test=0.15)
-            yield Example(text, labels.CLASS[int(digit)], split, probability=labels.PROBABILITY[int(digit)])
+            yield _graded(text, digit, hashed_split(family, dev=0.1, test=0.15))
+
+
+def posts(folder: Path) -> Iterator[Example]:
+    """Unpaired, so that a wording is about as often sarcastic as in life. All are for training."""
+    for path in sorted(folder.glob("*.tsv.xz")):
+        for line in lzma.decompress(path.read_bytes()).decode().rstrip("\n").split("\n"):
+            digit, text = line.split("\t")
+            yield _graded(text, digit, "train")
+
+
+def _graded(text: str, digit: str, split: Split) -> Example:
+    return Example(text, labels.CLASS[int(digit)], split, probability=labels.PROBABILITY[int(digit)])
 
 
 def turns(folder: Path) -> Iterator[Example]:
